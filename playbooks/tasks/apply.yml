@@ -40,6 +40,41 @@
     name: gpuready.stack.pytorch
   when: "'pytorch' in gpuready_plan.todo"
 
+- name: Run the tensorflow role
+  ansible.builtin.include_role:
+    name: gpuready.stack.tensorflow
+  when: "'tensorflow' in gpuready_plan.todo"
+
+- name: Run the jax role
+  ansible.builtin.include_role:
+    name: gpuready.stack.jax
+  when: "'jax' in gpuready_plan.todo"
+
+- name: Run the mxnet role
+  ansible.builtin.include_role:
+    name: gpuready.stack.mxnet
+  when: "'mxnet' in gpuready_plan.todo"
+
+- name: Run the torch7 role
+  ansible.builtin.include_role:
+    name: gpuready.stack.torch7
+  when: "'torch7' in gpuready_plan.todo"
+
+- name: Run the keras role
+  ansible.builtin.include_role:
+    name: gpuready.stack.keras
+  when: "'keras' in gpuready_plan.todo"
+
+- name: Run the samples role
+  ansible.builtin.include_role:
+    name: gpuready.stack.samples
+  when: "'samples' in gpuready_plan.todo"
+
+- name: Run the workstation role
+  ansible.builtin.include_role:
+    name: gpuready.stack.workstation
+  when: "'workstation' in gpuready_plan.todo"
+
 - name: Reboot, with consent
   ansible.builtin.include_tasks: reboot.yml
   when: "'reboot' in gpuready_plan.todo or (gpuready_plan.may_reboot and _gpuready_switch.needs_reboot | default(false))"

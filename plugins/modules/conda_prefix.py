@@ -38,7 +38,7 @@ options:
 
 EXAMPLES = r"""
 - name: Install the toolkit
-  gpuready.stack.conda_prefix: "{{ gpuready_plan.changes.cuda.conda }}"
+  gpuready.stack.conda_prefix: "{{ gpuready_plan.changes.cuda.conda[0] }}"
 """
 
 RETURN = r"""

@@ -33,7 +33,7 @@ options:
 
 EXAMPLES = r"""
 - name: Install the wheels
-  gpuready.stack.wheel_environment: "{{ gpuready_plan.changes.pytorch.wheels }}"
+  gpuready.stack.wheel_environment: "{{ gpuready_plan.changes.pytorch.wheels[0] }}"
 """
 
 RETURN = r"""

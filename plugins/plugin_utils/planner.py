@@ -21,7 +21,7 @@ from .diff.toolkit import cuda, library
 from .errors import GpureadyError, unknown_name
 from .findings import REFUSE, Notes, verdict
 from .gate import waived
-from .settings import FRAMEWORK_ROLES
+from .settings import FRAMEWORK_ROLES, Settings
 from .sources.supply import Supply
 
 # In the order to run them. nouveau is turned off only once its replacement is built.
@@ -69,7 +69,7 @@ def _plan(
     if not node.host.gpus:
         why = "its GPUs are passed through to virtual machines" if node.facts["gpus"] else "no NVIDIA GPU"
         return {**nothing_to_do, **Answer([], []).as_dict(), "left_alone": why}
-    roles = [name for name in ROLES if name in (roles or ROLES)]
+    roles = _in_order(roles, supply.settings)
     choice = Choice(supply, roles, purpose, notes)
     solved = choice.make(entries)
     work: dict[str, Any] = {}
@@ -84,6 +84,16 @@ def _plan(
         return {**nothing_to_do, **replace(solved, findings=findings, stack=None).as_dict()}
     locked = dict.fromkeys(solved.reasons.keys() & (choice.entry["stack"] if choice.entry else ()), "locked")
     return {**nothing_to_do, **work, **replace(solved, findings=findings, reasons=solved.reasons | locked).as_dict()}
+
+
+def _in_order(roles: Collection[str], settings: Settings) -> list[str]:
+    """A role that runs alone brings those that it cannot do without."""
+    wanted = {*(roles or ROLES)}
+    for wish in settings.request.wishes:
+        if FRAMEWORK_ROLES.get(wish.layer) in wanted and (wish.from_source or wish.layer == "torch7"):
+            wanted |= {"cuda", "cudnn", "nccl", *["bazel"] * (wish.layer == "tensorflow")}
+    wanted |= {"cuda"} if "samples" in wanted else set()
+    return [name for name in ROLES if name in wanted]
 
 
 def _removal(supply: Supply, notes: Notes) -> dict[str, Any]:

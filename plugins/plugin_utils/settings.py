@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from . import catalog, wishes
+from . import catalog, details, wishes
+from .details import Details
 from .drivers import options
 from .errors import InputError, unknown_name
 from .parts import CONDA
-from .request import FRAMEWORKS, Request, Wish
+from .request import Request, Wish
 
 PREFIX = "gpuready_"
 WISH_DEFAULTS: dict[str, Any] = {
@@ -29,6 +30,16 @@ DEFAULTS: dict[str, Any] = {
     "extras": [],
     "signing_key": "",
     "signing_certificate": "",
+    "samples": False,
+    "workstation": [],
+    "workstation_user": "",
+    "build_directory": "/var/cache/gpuready/build",
+    "build_jobs": "auto",
+    "build_cache": "~/.cache/gpuready/builds",
+    "bazel_cache": "",
+    "benchmark": [],
+    "benchmark_data": "",
+    "benchmark_gpus": "auto",
     "reboot": False,
     "stop_workloads": False,
     "verify": "auto",
@@ -40,6 +51,7 @@ DEFAULTS: dict[str, Any] = {
     "conda_channel": CONDA,
     "pypi_index": "",
     "pytorch_index": "https://download.pytorch.org/whl",
+    "github": "https://github.com",
     "proxy": "",
 }
 OWN_VARIABLES = (f"{PREFIX}plan", f"{PREFIX}verification")
@@ -54,13 +66,23 @@ PLACES = (
     "conda_channel",
     "pypi_index",
     "pytorch_index",
+    "github",
+    "build_directory",
+    "build_cache",
+    "bazel_cache",
+    "benchmark_data",
+    "workstation_user",
 )
-FRAMEWORK_ROLES = {"torch": "pytorch"}
+TOOLS = ("jupyterlab", "code-server")
+TOOL_ALIASES = {"jupyter": "jupyterlab", "vscode": "code-server", "code": "code-server"}
+MODELS = ("mnist-mlp", "cifar10-resnet", "inception-v3", "resnet-50")
+FRAMEWORK_ROLES = {"torch": "pytorch", **{name: name for name in ("tensorflow", "jax", "mxnet", "torch7", "keras")}}
 
 
 @dataclass(frozen=True)
 class Settings:
     request: Request
+    details: Mapping[str, Details]  # of each framework that is asked for
     module_options: options.Options
     fabric_manager: bool | None  # None: where there are NVSwitches
     extras: tuple[str, ...]
@@ -77,6 +99,20 @@ class Settings:
     conda_channel: str
     pypi_index: str
     pytorch_index: str
+    github: str
+    samples: bool
+    workstation: tuple[str, ...]
+    workstation_user: str
+    build_directory: str
+    build_jobs: int | None
+    build_cache: str
+    bazel_cache: str
+    benchmark: tuple[str, ...]
+    benchmark_data: str
+    benchmark_gpus: int | None
+
+    def details_of(self, framework: str) -> Details:
+        return self.details.get(framework, Details())
 
 
 def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
@@ -87,10 +123,9 @@ def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
     given = {name.removeprefix(PREFIX): value for name, value in variables.items() if wishes.text(value)}
     values = {**DEFAULTS, **given}
     places = {name: str(values[name]).strip() for name in PLACES}
-    request = wishes.request(
-        catalog.load(places["catalog"]), {name: values[name] for name in WISH_DEFAULTS}, solve=True
-    )
-    _require_installable(request)
+    tables = catalog.load(places["catalog"])
+    request = wishes.request(tables, {name: values[name] for name in WISH_DEFAULTS}, solve=True)
+    named = {wishes.framework(tables, item, {}, solve=True).layer: item for item in wishes.items(values["frameworks"])}
     implied = {name for name, role in FRAMEWORK_ROLES.items() if role in roles} - {
         wish.layer for wish in request.wishes
     }
@@ -100,6 +135,12 @@ def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
         verify = "always" if CONSENT[verify] else "never"
     return Settings(
         request=replace(request, offers=()),
+        details={name: details.read(name, item) for name, item in named.items()},
+        samples=_is_true(values, "samples") or "samples" in roles,
+        workstation=_several(values, "workstation", TOOLS, TOOL_ALIASES) or TOOLS * ("workstation" in roles),
+        build_jobs=_count(values, "build_jobs"),
+        benchmark=_several(values, "benchmark", MODELS, {}),
+        benchmark_gpus=_count(values, "benchmark_gpus"),
         module_options=options.read(values["module_options"]),
         fabric_manager=None if wishes.text(values["fabric_manager"]) == "auto" else _is_true(values, "fabric_manager"),
         extras=tuple(sorted({_extra(name) for name in wishes.items(values["extras"])})),
@@ -130,10 +171,20 @@ def _signing(values: Mapping[str, Any]) -> dict[str, str]:
     return {name: path and str(Path(path).expanduser().absolute()) for name, path in given.items()}
 
 
-def _require_installable(request: Request) -> None:
-    for wish in request.wishes:
-        if wish.layer in FRAMEWORKS:
-            if wish.layer not in FRAMEWORK_ROLES or wish.from_source:
-                raise InputError(f"No role installs {wish}; the only framework with one is torch, from wheels.")
-        elif wish.layer == "bazel" and wish.origin not in ("", CONDA):
-            raise InputError(f"{PREFIX}bazel_source: the role installs from {CONDA!r} only, not {wish.origin!r}.")
+def _count(values: Mapping[str, Any], name: str) -> int | None:
+    if (typed := wishes.text(values[name])) == wishes.AUTO:
+        return None
+    if not typed.isdecimal() or not int(typed):
+        raise InputError(f"{PREFIX}{name}: {values[name]!r} is neither a number above 0 nor 'auto'.")
+    return int(typed)
+
+
+def _several(
+    values: Mapping[str, Any], name: str, known: tuple[str, ...], aliases: Mapping[str, str]
+) -> tuple[str, ...]:
+    """Some of the known names; true or `all` is all of them."""
+    named = {wishes.text(each).replace("_", "-") for each in wishes.items(values[name])}
+    if named & {"all", *(word for word, is_true in CONSENT.items() if is_true)}:
+        return known
+    named = {wishes.choice(f"value of {PREFIX}{name}", aliases.get(each, each), known) for each in named - {*CONSENT}}
+    return tuple(each for each in known if each in named)

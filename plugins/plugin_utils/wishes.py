@@ -21,7 +21,7 @@ SOURCES = {
     "cuda": (CONDA, DISTRO, NVIDIA, RUNFILE, LOCAL),
     "cudnn": (CONDA, DISTRO, NVIDIA, LOCAL),
     "nccl": (CONDA, DISTRO, NVIDIA, LOCAL),
-    "bazel": (CONDA, UPSTREAM),
+    "bazel": (CONDA, UPSTREAM, LOCAL),
     "framework": (PYPI, UPSTREAM),
 }
 SOLVED_LAYERS = (*NVIDIA_LAYERS, "bazel")
@@ -35,7 +35,8 @@ OPTIONS = (
 NODE_RULES = ("secure-boot", "display", "driver-in-use", "no-way-back")
 ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64", "sbsa": "aarch64"}
 FRAMEWORK_ALIASES = {"pytorch": "torch", "tf": "tensorflow", "tensorflow-gpu": "tensorflow", "jaxlib": "jax"}
-FRAMEWORK_KEYS = ("name", "version", "variant", "from", "python")
+BUILD_KEYS = ("repository", "ref", "archive", "options")
+FRAMEWORK_KEYS = ("name", "version", "variant", "from", "python", "packages", *BUILD_KEYS)
 FRAMEWORK = re.compile(
     r"(?P<name>[a-z][a-z0-9_-]*?)(?:[_-](?P<suffix>cu\d+)(?:mkl)?)?(?:\[(?P<extra>[\w-]+)\])?"
     r"(?:\s*(?:==?|@|\s)\s*(?P<version>v?\d[\w.*]*?)(?P<preview>(?:rc|a|b|\.dev)\d+)?)?"
@@ -134,7 +135,7 @@ def framework(catalog: Catalog, item: Any, defaults: Mapping[str, Any], solve: b
     variant = "" if variant == AUTO else re.sub("^cuda", "cu", variant)
     if variant and not re.fullmatch(r"cu\d{2,3}|cpu", variant):
         raise InputError(f"{name}: {variant!r} is not a variant. Write one such as 'cu126'.")
-    from_source = choice("kind of install", fields.get("from"), ("wheel", "source")) == "source"
+    from_source = _is_from_source(name, fields)
     return Wish(
         name,
         version(name, match["version"] or fields.get("version"), known),
@@ -143,6 +144,16 @@ def framework(catalog: Catalog, item: Any, defaults: Mapping[str, Any], solve: b
         from_source=from_source,
         with_extra=bool(match["extra"]) and "local" not in match["extra"],
     )
+
+
+def _is_from_source(name: str, fields: Mapping[str, Any]) -> bool:
+    kind = choice("kind of install", fields.get("from"), ("wheel", "source", "package"))
+    if kind == "package" and name != "torch7":
+        raise InputError(f"{name} comes from a wheel or from source. Only torch7 comes from a package.")
+    of_build = [key for key in BUILD_KEYS if fields.get(key)]
+    if of_build and (kind in ("wheel", "package") or name == "keras"):
+        raise InputError(f"{name}: {of_build[0]} is for a source build, and this comes from a {kind or 'wheel'}.")
+    return name != "keras" and (kind == "source" or bool(of_build))
 
 
 def _python(catalog: Catalog, value: Any) -> str:

@@ -34,7 +34,7 @@ def test_later_node_gets_the_locked_stack_rather_than_the_newest(lock, plan, bar
     result = plan(bare, entries=entries, frameworks="torch")
     assert [result["stack"][layer] for layer in ("driver", "cudnn", "bazel")] == ["535.261.03", "8.9.7", "6.5.0"]
     assert coming(result)["libcuda1"] == "535.261.03-1"
-    assert "torch==2.6.0 " in result["changes"]["pytorch"]["wheels"]["requirements"]
+    assert "torch==2.6.0 " in result["changes"]["pytorch"]["wheels"][0]["requirements"]
     assert "127.0.0.1" not in lock.path.read_text()
 
 

@@ -33,11 +33,11 @@ def test_bare_node_gets_every_role_with_exact_packages(plan, bare):
     assert {"libcuda1": "535.309.01-0+deb12u1", "nvidia-persistenced": ""}.items() <= coming(result).items()
     assert {"dkms", "linux-headers-amd64"} <= changes["driver"]["packages"]["install"].keys()
     assert changes["driver"]["switch"]["load"] == ["nvidia", "nvidia-uvm"]
-    assert [each["name"] for each in changes["cudnn"]["conda"]["packages"] if "cudnn" in each["name"]] == [
+    assert [each["name"] for each in changes["cudnn"]["conda"][0]["packages"] if "cudnn" in each["name"]] == [
         "libcudnn",
         "cudnn",
     ]
-    assert "torch==2.7.1 --hash=sha256:" in changes["pytorch"]["wheels"]["requirements"]
+    assert "torch==2.7.1 --hash=sha256:" in changes["pytorch"]["wheels"][0]["requirements"]
 
 
 def test_newer_gpu_gets_another_stack_from_the_same_variables(plan, bare):
@@ -53,7 +53,7 @@ def test_kepler_gets_the_legacy_driver_and_no_toolkit_is_on_offer(plan, bare):
 
 
 def test_wheel_that_pypi_lacks_for_the_gpu_comes_from_pytorchs_index(plan, bare):
-    wheels = plan(bare, roles=["pytorch"], frameworks="torch==2.8")["changes"]["pytorch"]["wheels"]
+    wheels = plan(bare, roles=["pytorch"], frameworks="torch==2.8")["changes"]["pytorch"]["wheels"][0]
     assert "torch==2.8.0+cu126 " in wheels["requirements"]
     assert wheels["first_index"].endswith("/whl/cu126")
 
@@ -82,7 +82,7 @@ def test_repointed_link_does_not_change_which_toolkit_is_wanted(plan, provisione
 def test_going_back_to_cudnn_8_removes_the_packages_of_9(plan, provisioned):
     changes = plan(provisioned, cudnn="8.9")["changes"]
     assert list(changes) == ["cudnn"]
-    assert {"libcudnn", "libcudnn-dev"} <= set(changes["cudnn"]["conda"]["absent"])
+    assert {"libcudnn", "libcudnn-dev"} <= set(changes["cudnn"]["conda"][0]["absent"])
 
 
 def test_toolkits_own_compiler_is_used_only_where_the_systems_cannot_work(plan, bare):
@@ -249,7 +249,6 @@ def test_nouveau_alone_will_not_blank_a_display(plan, bare):
     [
         ({"cdua": "12"}, "Did you mean 'gpuready_cuda'"),
         ({"reboot": "maybe"}, "neither true nor false"),
-        ({"frameworks": "jax"}, "No role installs jax"),
         ({"bazel_source": "upstream"}, "from 'conda-forge' only"),
         ({"cuda": "none", "cudnn": "9"}, "gpuready_cuda cannot be none"),
     ],

@@ -147,14 +147,14 @@ def test_release_that_only_the_distribution_has_comes_from_there(plan, node):
 def test_runfile_gets_conda_forges_libraries_in_prefixes_of_their_own(plan, node):
     result = plan(node, ["cuda_12.2.2_535.104.05_linux.run"], cuda_source="runfile")
     assert result["sources"] == {"cuda": "runfile", "cudnn": "conda-forge", "nccl": "conda-forge"}
-    assert result["changes"]["cudnn"]["conda"]["path"] == "/opt/gpuready/cudnn-for-12.2"
+    assert result["changes"]["cudnn"]["conda"][0]["path"] == "/opt/gpuready/cudnn-for-12.2"
 
 
 def test_local_cudnn_replaces_conda_forges_in_its_toolkit(plan, provisioned):
     changes = plan(provisioned, [TARBALL], cudnn_source="local")["changes"]
     assert list(changes) == ["cudnn"]
-    assert "cudnn" in changes["cudnn"]["conda"]["absent"]
-    assert not {"nccl", "libcublas"} & set(changes["cudnn"]["conda"]["absent"])
+    assert "cudnn" in changes["cudnn"]["conda"][0]["absent"]
+    assert not {"nccl", "libcublas"} & set(changes["cudnn"]["conda"][0]["absent"])
     assert changes["cudnn"]["piece"]["piece"]["form"] == "archive"
 
 

@@ -18,6 +18,7 @@ from ..sources.supply import Supply
 
 BANNER = layout.BANNER
 OPTIONAL = tuple(map(os.path.dirname, (layout.MODULES_AT_BOOT, layout.DRACUT_SETTINGS)))
+LISTS = ("files", "links", "absent", "uploads", "conda", "wheels")
 VERSIONLOCK = "python3-dnf-plugin-versionlock"
 
 
@@ -49,7 +50,7 @@ class Change:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.why: list[str] = []
-        self.data: dict[str, Any] = {"files": [], "links": [], "absent": [], "uploads": []}
+        self.data: dict[str, Any] = {kind: [] for kind in LISTS}
         self.pending: list[str] = []  # why it takes a reboot
         self.enrolment: str | None = None  # what a person has to do before a signed module can load
 
@@ -159,13 +160,13 @@ class Change:
         if not context.offline:
             solved = {package["name"]: package for package in context.supply.conda_packages(recipe)}
             needed = closure(solved, [*specs, *extras])
-            self.data["conda"] = {
-                **context.supply.conda_job(),
-                "path": recipe.prefix,
-                "packages": [each for name, each in solved.items() if name in needed],
-                "absent": sorted((own & present.keys()) - solved.keys()) if beneath else [],
-            }
+            packages = [each for name, each in solved.items() if name in needed]
+            self.want_in_prefix(recipe, packages, sorted((own & present.keys()) - solved.keys()) if beneath else [])
         return own
+
+    def want_in_prefix(self, recipe: Recipe, packages: list[dict[str, Any]], absent: list[str]) -> None:
+        job = {**self.context.supply.conda_job(), "path": recipe.prefix, "packages": packages, "absent": absent}
+        self.data["conda"].append(job)
 
 
 def some(names: Collection[str]) -> str:

@@ -21,10 +21,10 @@ def framework(context: Context, name: str) -> Change:
     if not state or not state["required"] or (locked and not locked.items() <= state["installed"].items()):
         change.why.append(f"bring {wheel} to the locked wheels" if state and state["required"] else f"install {wheel}")
         if not context.offline:
-            change.data["wheels"] = {**job, "requirements": as_requirements(context.supply.wheel_pins(wheel))}
+            change.data["wheels"].append({**job, "requirements": as_requirements(context.supply.wheel_pins(wheel))})
     elif state["damaged"] or not state["python"]:
         change.why.append(f"repair {', '.join(state['damaged']) or path}")
-        change.data["wheels"] = job
+        change.data["wheels"].append(job)
     change.want_file(f"{path}/launcher", f'#!/bin/sh\n{BANNER}exec {path}/bin/python "$@"\n', "0755")
     change.want_link(f"{layout.ENVIRONMENTS}/{name}", path)
     change.want_link(f"{layout.LAUNCHERS}/{name}-python", f"{path}/launcher")

@@ -59,7 +59,7 @@ class PieceChange:
         self._take_away(replaced, piece)
         old_prefix = layout.prefix("cuda", self.series)
         leaves_conda = piece and piece.layer == "cuda" and self.series in self.node.versions_of("cuda")
-        is_mending = len(self.change.why) > steps or "conda" in self.change.data
+        is_mending = len(self.change.why) > steps or bool(self.change.data["conda"])
         if not (is_installing or is_mending or replaced or leaves_conda):
             return
         if is_installing and not self.change.why:

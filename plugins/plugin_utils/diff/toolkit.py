@@ -155,7 +155,7 @@ def _in_toolkit_prefix(
         change.why.append(f"restore the links to {part} in {path}")
     elif is_whole and not any(each.startswith(shared_library) for each in context.node.managed["loader_cache"]):
         change.why.append("refresh the loader's cache")
-    elif "conda" not in change.data:
+    elif not change.data["conda"]:
         return
     change.data.update(toolkit={"prefix": recipe.prefix, "path": path}, ldconfig=True)
 
@@ -171,5 +171,5 @@ def _out_of_toolkit_prefix(change: Change, layer: str) -> None:
     others = [*recipes.toolkit_specs(toolkit), *recipe.extras, *(each for each in LIBRARIES if each != layer)]
     absent = sorted((recipes.closure(present, [layer]) - recipes.closure(present, others)) & present.keys())
     if not context.offline:
-        change.data["conda"] = {**context.supply.conda_job(), "path": recipe.prefix, "packages": [], "absent": absent}
+        change.want_in_prefix(recipe, [], absent)
         change.data["toolkit"] = {"prefix": recipe.prefix, "path": layout.toolkit(toolkit.shown)}

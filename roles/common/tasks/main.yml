@@ -38,23 +38,22 @@
 
 - name: Download and install conda packages
   gpuready.stack.conda_prefix:
-    path: "{{ _gpuready_change.conda.path }}"
-    channel: "{{ _gpuready_change.conda.channel }}"
-    packages: "{{ _gpuready_change.conda.packages }}"
-    absent: "{{ _gpuready_change.conda.absent }}"
-    installer: "{{ _gpuready_change.conda.installer }}"
+    path: "{{ item.path }}"
+    channel: "{{ item.channel }}"
+    packages: "{{ item.packages }}"
+    absent: "{{ item.absent }}"
+    installer: "{{ item.installer }}"
     proxy: "{{ gpuready_proxy | default(omit) }}"
-  when: "'conda' in _gpuready_change"
+  loop: "{{ _gpuready_change.conda }}"
+  loop_control:
+    label: "{{ item.path }}"
 
 - name: Download and install wheels
-  gpuready.stack.wheel_environment:
-    path: "{{ _gpuready_change.wheels.path }}"
-    prefix: "{{ _gpuready_change.wheels.prefix }}"
-    requirements: "{{ _gpuready_change.wheels.requirements | default(omit) }}"
-    index: "{{ _gpuready_change.wheels['index'] }}"
-    first_index: "{{ _gpuready_change.wheels.first_index }}"
-    proxy: "{{ gpuready_proxy | default(omit) }}"
-  when: "'wheels' in _gpuready_change"
+  ansible.builtin.import_tasks: wheels.yml
+
+- name: Build from source
+  ansible.builtin.include_tasks: build.yml
+  when: "'build' in _gpuready_change"
 
 - name: Put the toolkit or library in place
   gpuready.stack.toolkit_piece:

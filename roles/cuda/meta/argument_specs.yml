@@ -3,10 +3,8 @@ argument_specs:
   main:
     short_description: Install the CUDA toolkit with CUPTI
     description:
-      - Installs it as C(/usr/local/cuda-X.Y), beside any other, and makes it the default. Adds g++, make and
-        CMake.
-      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply
-        too.
+      - Installs it as C(/usr/local/cuda-X.Y), beside any other, and makes it the default. Adds g++, make and CMake.
+      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply too.
     author: The gpuready maintainers
     options:
       gpuready_cuda:
@@ -25,7 +23,8 @@ argument_specs:
           - runfile
           - local
       gpuready_files:
-        description: Directory on the controller with NVIDIA's runfiles, packages and archives, under NVIDIA's names.
+        description: Directory on the controller with NVIDIA's runfiles, packages and archives and Bazel's binaries,
+          under their makers' names.
         type: str
         default: ''
       gpuready_nvidia_repository:
@@ -37,7 +36,7 @@ argument_specs:
         type: str
         default: conda-forge
       gpuready_proxy:
-        description: URL of the proxy through which nodes fetch conda packages, wheels, runfiles and NVIDIA's key.
-          apt and dnf keep their own settings.
+        description: URL of the proxy through which nodes fetch conda packages, wheels, runfiles and NVIDIA's key. apt
+          and dnf keep their own settings.
         type: str
         default: ''

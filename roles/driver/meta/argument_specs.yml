@@ -3,13 +3,12 @@ argument_specs:
   main:
     short_description: Install the NVIDIA driver
     description:
-      - Installs, replaces or repairs the driver, from the distribution, NVIDIA's repository, a runfile or local files.
-        It is compute-only unless there is a display manager, and comes with a module for the next boot's kernel, the
-        headers for later ones, holds on its packages and the persistence daemon.
+      - Installs, replaces or repairs the driver, from the distribution, NVIDIA's repository, a runfile or local
+        files. It is compute-only unless there is a display manager, and comes with a module for the next boot's
+        kernel, the headers for later ones, holds on its packages and the persistence daemon.
       - The new module is built before the old driver is touched. Modules are reloaded where that is enough; this role
         never reboots.
-      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply
-        too.
+      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply too.
     author: The gpuready maintainers
     options:
       gpuready_driver:
@@ -67,7 +66,8 @@ argument_specs:
         type: bool
         default: false
       gpuready_files:
-        description: Directory on the controller with NVIDIA's runfiles, packages and archives, under NVIDIA's names.
+        description: Directory on the controller with NVIDIA's runfiles, packages and archives and Bazel's binaries,
+          under their makers' names.
         type: str
         default: ''
       gpuready_nvidia_repository:

@@ -4,8 +4,7 @@ argument_specs:
     short_description: Install NCCL
     description:
       - Installs it into the toolkit, and the toolkit first if that is missing.
-      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply
-        too.
+      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply too.
     author: The gpuready maintainers
     options:
       gpuready_nccl:
@@ -23,7 +22,8 @@ argument_specs:
           - nvidia
           - local
       gpuready_files:
-        description: Directory on the controller with NVIDIA's runfiles, packages and archives, under NVIDIA's names.
+        description: Directory on the controller with NVIDIA's runfiles, packages and archives and Bazel's binaries,
+          under their makers' names.
         type: str
         default: ''
       gpuready_nvidia_repository:
@@ -35,7 +35,7 @@ argument_specs:
         type: str
         default: conda-forge
       gpuready_proxy:
-        description: URL of the proxy through which nodes fetch conda packages, wheels, runfiles and NVIDIA's key.
-          apt and dnf keep their own settings.
+        description: URL of the proxy through which nodes fetch conda packages, wheels, runfiles and NVIDIA's key. apt
+          and dnf keep their own settings.
         type: str
         default: ''

@@ -82,15 +82,17 @@ argument_specs:
         choices:
           - auto
           - conda-forge
+          - upstream
+          - local
       gpuready_frameworks:
-        description: Each is C(NAME[==VERSION][+VARIANT]), or a mapping with C(name), C(version), C(variant) and
-          C(python).
+        description: Each is C(NAME[==VERSION][+VARIANT]), or a mapping with C(name) and any of C(version),
+          C(variant), C(python), C(packages) and C(from); for a source build also C(repository), C(ref), C(archive)
+          and C(options).
         type: list
         elements: raw
         default: []
       gpuready_framework_source:
-        description: V(pypi), or V(upstream) for the makers' own index. V(auto) takes PyPI when a wheel there
-          fits.
+        description: V(pypi), or V(upstream) for the makers' own index. V(auto) takes PyPI when a wheel there fits.
         type: str
         default: auto
         choices:
@@ -135,8 +137,8 @@ argument_specs:
         type: bool
         default: false
       gpuready_verify:
-        description: When to build and run the checks. V(auto) is after a change, and until they have passed;
-          or V(always), or V(never).
+        description: When to build and run the checks. V(auto) is after a change, and until they have passed; or
+          V(always), or V(never).
         type: raw
         default: auto
       gpuready_waive:
@@ -145,8 +147,8 @@ argument_specs:
         elements: str
         default: []
       gpuready_lock:
-        description: Path of the lock file, or V(none). V(auto) is C(gpuready.lock) in the working directory,
-          if it exists.
+        description: Path of the lock file, or V(none). V(auto) is C(gpuready.lock) in the working directory, if it
+          exists.
         type: str
         default: auto
       gpuready_catalog:
@@ -154,7 +156,8 @@ argument_specs:
         type: str
         default: ''
       gpuready_files:
-        description: Directory on the controller with NVIDIA's runfiles, packages and archives, under NVIDIA's names.
+        description: Directory on the controller with NVIDIA's runfiles, packages and archives and Bazel's binaries,
+          under their makers' names.
         type: str
         default: ''
       gpuready_nvidia_repository:
@@ -178,7 +181,52 @@ argument_specs:
         type: str
         default: https://download.pytorch.org/whl
       gpuready_proxy:
-        description: URL of the proxy through which nodes fetch conda packages, wheels, runfiles and NVIDIA's key.
-          apt and dnf keep their own settings.
+        description: URL of the proxy through which nodes fetch conda packages, wheels, runfiles and NVIDIA's key. apt
+          and dnf keep their own settings.
         type: str
         default: ''
+      gpuready_github:
+        description: URL of GitHub or of a mirror, for sources and for Bazel's releases.
+        type: str
+        default: https://github.com
+      gpuready_samples:
+        description: Install the CUDA samples, and the libraries that they need.
+        type: bool
+        default: false
+      gpuready_workstation:
+        description: Any of V(jupyterlab) and V(code-server), served on loopback behind a token.
+        type: raw
+        default: []
+      gpuready_workstation_user:
+        description: Whom they run as. By default, the user that Ansible logs in as.
+        type: str
+        default: ''
+      gpuready_build_directory:
+        description: Where nodes build from source.
+        type: str
+        default: /var/cache/gpuready/build
+      gpuready_build_jobs:
+        description: Jobs of a source build. V(auto) is as many as the processors and the memory allow.
+        type: raw
+        default: auto
+      gpuready_build_cache:
+        description: Directory on the controller for what the group C(gpuready_builders) has built.
+        type: str
+        default: ~/.cache/gpuready/builds
+      gpuready_bazel_cache:
+        description: Bazel's cache for source builds, as a directory on the node or the URL of a remote one.
+        type: str
+        default: ''
+      gpuready_benchmark:
+        description: Models for verification to train. Any of V(mnist-mlp), V(cifar10-resnet), V(inception-v3) and
+          V(resnet-50), or V(all).
+        type: raw
+        default: []
+      gpuready_benchmark_data:
+        description: Directory on the node with images to train on. By default they are synthetic.
+        type: str
+        default: ''
+      gpuready_benchmark_gpus:
+        description: How many GPUs to train on. V(auto) is all.
+        type: raw
+        default: auto

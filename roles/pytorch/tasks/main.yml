@@ -1,14 +1,7 @@
 ---
-- name: Plan for this role alone
-  ansible.builtin.include_role:
-    name: gpuready.stack.plan
-  vars:
-    _gpuready_roles: [pytorch]
-  when: _gpuready_is_planned is undefined
-
 - name: Bring PyTorch to the plan
   ansible.builtin.include_role:
     name: gpuready.stack.common
+    tasks_from: role
   vars:
-    _gpuready_change: "{{ gpuready_plan.changes.pytorch }}"
-  when: "'pytorch' in gpuready_plan.todo"
+    _gpuready_role: pytorch

@@ -3,10 +3,9 @@ argument_specs:
   main:
     short_description: Prove a node's stack by building and running programs
     description:
-      - Fails if the node differs from its plan or a check fails. A check that needs a GPU which the node cannot
-        use yet ends as pending or not run.
-      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply
-        too.
+      - Fails if the node differs from its plan or a check fails. A check that needs a GPU which the node cannot use
+        yet ends as pending or not run.
+      - Used alone, it probes the node and gates the stack for itself. The variables of the C(plan) role apply too.
     author: The gpuready maintainers
     options:
       gpuready_driver:
@@ -30,8 +29,22 @@ argument_specs:
         type: raw
         default: auto
       gpuready_frameworks:
-        description: Each is C(NAME[==VERSION][+VARIANT]), or a mapping with C(name), C(version), C(variant) and
-          C(python).
+        description: Each is C(NAME[==VERSION][+VARIANT]), or a mapping with C(name) and any of C(version),
+          C(variant), C(python), C(packages) and C(from); for a source build also C(repository), C(ref), C(archive)
+          and C(options).
         type: list
         elements: raw
         default: []
+      gpuready_benchmark:
+        description: Models for verification to train. Any of V(mnist-mlp), V(cifar10-resnet), V(inception-v3) and
+          V(resnet-50), or V(all).
+        type: raw
+        default: []
+      gpuready_benchmark_data:
+        description: Directory on the node with images to train on. By default they are synthetic.
+        type: str
+        default: ''
+      gpuready_benchmark_gpus:
+        description: How many GPUs to train on. V(auto) is all.
+        type: raw
+        default: auto

@@ -1,0 +1,7 @@
+---
+- name: Bring TensorFlow to the plan
+  ansible.builtin.include_role:
+    name: gpuready.stack.common
+    tasks_from: role
+  vars:
+    _gpuready_role: tensorflow
