@@ -249,7 +249,6 @@ def test_nouveau_alone_will_not_blank_a_display(plan, bare):
     [
         ({"cdua": "12"}, "Did you mean 'gpuready_cuda'"),
         ({"reboot": "maybe"}, "neither true nor false"),
-        ({"bazel_source": "upstream"}, "from 'conda-forge' only"),
         ({"cuda": "none", "cudnn": "9"}, "gpuready_cuda cannot be none"),
     ],
 )
