@@ -8,7 +8,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog, wishes
+from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog, profiles
 from ansible_collections.gpuready.stack.plugins.plugin_utils.answer import answer
 
 PROJECT = Path(__file__).parents[1]
@@ -18,11 +18,11 @@ CATALOG = catalog.load("")
 
 
 def check(**options):
-    return answer(CATALOG, wishes.request(CATALOG, options, solve=False)).as_dict()
+    return answer(CATALOG, profiles.request(CATALOG, options, solve=False)).as_dict()
 
 
 def plan(**options):
-    return answer(CATALOG, wishes.request(CATALOG, options, solve=True)).as_dict()
+    return answer(CATALOG, profiles.request(CATALOG, options, solve=True)).as_dict()
 
 
 def coming(result):

@@ -4,7 +4,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..plugin_utils import catalog, wishes
+from ..plugin_utils import catalog, profiles
 from ..plugin_utils.action import Action
 from ..plugin_utils.answer import answer
 from ..plugin_utils.node import Node
@@ -19,4 +19,4 @@ class ActionModule(Action):
             host = Node(tables, self.probe()).host
             system = host.system if tables.system(host.system) else None
             options = {"os": system, "arch": host.arch, "glibc": host.glibc, **options, "gpus": host.gpus}
-        return {"changed": False, **answer(tables, wishes.request(tables, options, solve)).as_dict()}
+        return {"changed": False, **answer(tables, profiles.request(tables, options, solve)).as_dict()}

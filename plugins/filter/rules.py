@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..plugin_utils import catalog as tables
-from ..plugin_utils import hardware, wishes
+from ..plugin_utils import hardware, profiles
 from ..plugin_utils.answer import answer
 from ..plugin_utils.errors import InputError
 
@@ -16,7 +16,7 @@ def judge(options: Mapping[str, Any], catalog: str = "", *, solve: bool) -> dict
     if not isinstance(options, Mapping):
         raise InputError("The input must be a mapping of the options of gpuready.stack.gpu_compat.")
     loaded = tables.load(catalog)
-    return answer(loaded, wishes.request(loaded, options, solve)).as_dict()
+    return answer(loaded, profiles.request(loaded, options, solve)).as_dict()
 
 
 def gpu(name: str, catalog: str = "") -> dict[str, str | None]:

@@ -42,6 +42,8 @@ DRIVER_FILES = (
     *(MODULE_OPTIONS, MODULES_AT_BOOT, UNATTENDED_UPGRADES, DRACUT_SETTINGS, SIGN_TOOL),
     *(f"{UNITS}/{CDI}", f"{UNITS}/{OWN_PERSISTENCE}"),
 )
+WORKSTATION_UNITS = {name: f"gpuready-{name}.service" for name in ("jupyterlab", "code-server")}
+WORKSTATION_FILES = tuple(f"{UNITS}/{unit}" for unit in WORKSTATION_UNITS.values())
 # While this exists, packages do not build their modules. Ours holds the banner.
 NO_DKMS_BUILDS = "/etc/dkms/no-autoinstall"
 

@@ -31,6 +31,7 @@ options:
       - Each is C(NAME[==VERSION][+VARIANT]), or a mapping with C(name), C(version), C(variant), C(from) and C(python).
     type: list
     elements: raw
+  profile: {description: "A named set of these options, such as V(pytorch).", type: str}
   from: {description: How the frameworks are installed., type: str, choices: [wheel, source]}
   python: {description: Python for the frameworks., type: raw}
   gcc: {description: Host compiler., type: raw}
@@ -44,7 +45,7 @@ options:
   cuda_source: {description: Source of the toolkit., type: str, choices: [auto, conda-forge, nvidia]}
   cudnn_source: {description: Source of cuDNN., type: str, choices: [auto, conda-forge, nvidia]}
   nccl_source: {description: Source of NCCL., type: str, choices: [auto, conda-forge, nvidia]}
-  bazel_source: {description: Source of Bazel., type: str, choices: [auto, conda-forge, upstream]}
+  bazel_source: {description: Source of Bazel., type: str, choices: [auto, conda-forge, upstream, local]}
   framework_source: {description: Source of wheels., type: str, choices: [auto, pypi, upstream]}
   waive:
     description: Rules whose refusals become warnings.

@@ -12,6 +12,7 @@ from .findings import REFUSE, SEVERITIES, WARN, Finding, Notes, verdict
 from .parts import ADOPTED, Bazel, Build, Driver, Framework, Part
 from .request import Request, Wish
 from .solver import Solver, Stack
+from .vendor.names import DOWNLOAD_PAGES, where_to_put
 from .versions import above, order
 
 
@@ -49,6 +50,7 @@ def answer(catalog: Catalog, request: Request) -> Answer:
     for finding, parts in solver.gate.judge([*solver.givens, *stack.values()]):
         better = remedies.without(solver, pins, stack, finding, parts) if finding.severity == WARN else None
         findings.append(_remedied(solver, finding, pins, stack, better))
+    findings += _files_to_fetch(wishes)
     reasons = {wish.layer: _reason(solver, wish, stack) for wish in wishes}
     return Answer(_worst_first(findings), solver.givens, stack, reasons)
 
@@ -68,6 +70,14 @@ def describe(stack: Stack | None) -> dict[str, Any] | None:
         if isinstance(part, Driver):
             described["kernel_module"] = part.kernel_module or None
     return described
+
+
+def _files_to_fetch(wishes: Sequence[Wish]) -> Notes:
+    notes = Notes()
+    for wish in (each for each in wishes if each.files):
+        message = f"gpuready cannot download {wish.files}"
+        notes.warn("needs-file", wish.layer, message, where_to_put(wish.layer), DOWNLOAD_PAGES[wish.layer])
+    return notes
 
 
 def _refusal(solver: Solver) -> Answer:

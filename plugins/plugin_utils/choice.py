@@ -61,7 +61,7 @@ class Choice:
             ("answer", self.settings.catalog, request), lambda: answer(self.node.catalog, request)
         )
         # A missing file says why a release is not on offer, and the diff finds a local toolkit a compiler or refuses.
-        said_better = ["not-offered"] * (verdict(notes) == REFUSE)
+        said_better = ["needs-file", *["not-offered"] * (verdict(notes) == REFUSE)]
         if solved.stack and "cuda" in solved.stack and solved.stack["cuda"].origin in (RUNFILE, LOCAL):
             said_better += ["cuda-gcc", "cuda-glibc"]
         return replace(solved, findings=[*notes, *(each for each in solved.findings if each.rule not in said_better)])

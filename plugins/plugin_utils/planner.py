@@ -18,6 +18,7 @@ from .diff.framework import framework
 from .diff.nouveau import nouveau
 from .diff.removal import removal
 from .diff.toolkit import cuda, library
+from .diff.workstation import workstation
 from .errors import GpureadyError, unknown_name
 from .findings import REFUSE, Notes, verdict
 from .gate import waived
@@ -33,6 +34,7 @@ ROLES: dict[str, Callable[[Context], Change]] = {
     "nccl": partial(library, layer="nccl"),
     "bazel": bazel,
     **{role: partial(framework, name=name) for name, role in FRAMEWORK_ROLES.items()},
+    "workstation": workstation,
 }
 
 

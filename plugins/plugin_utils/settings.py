@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from . import catalog, details, wishes
+from ..module_utils import layout
+from . import catalog, details, profiles, wishes
 from .details import Details
 from .drivers import options
 from .errors import InputError, unknown_name
@@ -25,6 +26,7 @@ WISH_DEFAULTS: dict[str, Any] = {
 }
 DEFAULTS: dict[str, Any] = {
     **WISH_DEFAULTS,
+    "profile": "",
     "module_options": {},
     "fabric_manager": "auto",
     "extras": [],
@@ -73,7 +75,7 @@ PLACES = (
     "benchmark_data",
     "workstation_user",
 )
-TOOLS = ("jupyterlab", "code-server")
+TOOLS = tuple(layout.WORKSTATION_UNITS)
 TOOL_ALIASES = {"jupyter": "jupyterlab", "vscode": "code-server", "code": "code-server"}
 MODELS = ("mnist-mlp", "cifar10-resnet", "inception-v3", "resnet-50")
 FRAMEWORK_ROLES = {"torch": "pytorch", **{name: name for name in ("tensorflow", "jax", "mxnet", "torch7", "keras")}}
@@ -121,10 +123,10 @@ def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
     for name in sorted(variables.keys() - {*known, *OWN_VARIABLES}):
         raise unknown_name("variable", name, known)
     given = {name.removeprefix(PREFIX): value for name, value in variables.items() if wishes.text(value)}
-    values = {**DEFAULTS, **given}
+    tables, profile = catalog.load(str(given.get("catalog", "")).strip()), profiles.named(given.get("profile"))
+    values = DEFAULTS | profile.beneath(tables, given)
     places = {name: str(values[name]).strip() for name in PLACES}
-    tables = catalog.load(places["catalog"])
-    request = wishes.request(tables, {name: values[name] for name in WISH_DEFAULTS}, solve=True)
+    request = profile.naming_files(wishes.request(tables, {name: values[name] for name in WISH_DEFAULTS}, solve=True))
     named = {wishes.framework(tables, item, {}, solve=True).layer: item for item in wishes.items(values["frameworks"])}
     implied = {name for name, role in FRAMEWORK_ROLES.items() if role in roles} - {
         wish.layer for wish in request.wishes

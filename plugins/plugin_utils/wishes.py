@@ -193,14 +193,14 @@ def _host(catalog: Catalog, options: Mapping[str, Any]) -> Host:
         raise InputError(f"kernel: {kernel!r} is not a version. Write what `uname -r` prints.")
     return Host(
         gpus=tuple(gpus),
-        system=_system(catalog, options.get("os")),
+        system=system(catalog, options.get("os")),
         arch=ARCHITECTURES[choice("CPU architecture", options.get("arch"), ARCHITECTURES) or usual_arch],
         glibc=version("glibc", options.get("glibc")),
         kernel=leading(kernel),
     )
 
 
-def _system(catalog: Catalog, value: Any) -> str:
+def system(catalog: Catalog, value: Any) -> str:
     """A release that the catalog lacks is no typo, as long as the distribution is known."""
     name = re.sub(r"[\s_:-]|lts", "", text(value))
     if row := catalog.system(name):

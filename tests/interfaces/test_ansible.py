@@ -62,7 +62,8 @@ def test_every_plugin_is_documented(kind, pattern):
     documents = json.loads(run("ansible-doc", "--json", "-t", kind, *names).stdout)
     assert sorted(documents) == sorted(names)
     if kind == "module":
-        assert documents["gpuready.stack.gpu_compat"]["doc"]["options"].keys() == {*wishes.OPTIONS, "solve", "catalog"}
+        options = documents["gpuready.stack.gpu_compat"]["doc"]["options"]
+        assert options.keys() == {*wishes.OPTIONS, "profile", "solve", "catalog"}
 
 
 def test_argument_specs_the_code_and_the_guide_agree_on_every_variable():

@@ -8,6 +8,7 @@ from typing import Any
 from .. import layout
 from .initramfs import initramfs
 from .machine import Machine, find
+from .services import services
 from .system import LIBRARY_FOLDERS, is_wsl
 from .users import users
 
@@ -19,7 +20,7 @@ INSTALLER_LOG = "/var/lib/nvidia/log"
 def driver(machine: Machine, kernel: dict[str, Any]) -> dict[str, Any]:
     next_module = kernel["installed"].get(kernel["next_boot"], {}).get("module") or {}
     loaded = loaded_version(machine)
-    services = _services(machine, is_loaded=bool(loaded))
+    daemons = services(machine, layout.SERVICES, could_run=bool(loaded))
     return {
         "loaded": loaded,
         "installed": _library_version(machine),
@@ -29,9 +30,9 @@ def driver(machine: Machine, kernel: dict[str, Any]) -> dict[str, Any]:
         "owner": _owner(machine),
         "runfile": runfile_version(machine),
         "users": users(machine) if loaded else [],
-        "services": services,
+        "services": daemons,
         "persistence": {
-            "enabled": services[layout.PERSISTENCE]["enabled"] or services[layout.OWN_PERSISTENCE]["enabled"],
+            "enabled": daemons[layout.PERSISTENCE]["enabled"] or daemons[layout.OWN_PERSISTENCE]["enabled"],
             "running": machine.exists("/run/nvidia-persistenced/socket"),
         },
     }
@@ -61,15 +62,6 @@ def _owner(machine: Machine) -> str | None:
     if machine.exists("/run/nvidia/driver/usr/bin"):
         return "gpu-operator"
     return "vgpu" if machine.which("nvidia-gridd") or machine.which("nvidia-vgpu-mgr") else None
-
-
-def _services(machine: Machine, is_loaded: bool) -> dict[str, dict[str, bool]]:
-    answer = machine.run("systemctl", "is-active", *layout.SERVICES) if is_loaded else None
-    states = dict(zip(layout.SERVICES, answer.text.split() if answer else ()))
-    return {
-        unit: {"enabled": bool(machine.glob(layout.UNITS, f"*.wants/{unit}")), "running": states.get(unit) == "active"}
-        for unit in layout.SERVICES
-    }
 
 
 def _library_version(machine: Machine) -> str | None:

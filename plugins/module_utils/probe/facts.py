@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from . import driver, kernel, managed, packages, pci, secure_boot, smi, system, toolkits
+from . import driver, kernel, managed, packages, pci, secure_boot, smi, system, toolkits, workstation
 from .machine import Machine
 
 
@@ -39,6 +39,7 @@ def of(machine: Machine) -> dict[str, Any]:
         "bazel": toolkits.bazel(machine),
         "compilers": system.compilers(machine),
         "packages": packages.packages(machine),
+        "workstation": workstation.workstation(machine),
         "managed": managed.managed(machine, host["package_manager"]),
     }
 

@@ -34,6 +34,7 @@ def removal(node: Node, settings: Settings, notes: Notes) -> dict[str, Any] | No
     toolkits = [layout.toolkit(version) for version in node.toolkit_series()]
     ours = (f"{layout.HOME}/", *toolkits, "../../")
     units = [unit for unit in layout.SERVICES if is_ours or unit.startswith("gpuready-")]
+    tools = list(facts["workstation"]["services"])
     has_initramfs = facts["nouveau"]["initramfs"] and (is_ours or {layout.BLACKLIST, layout.MODULE_OPTIONS} & {*files})
     can_load_nouveau = is_ours and facts["system"]["own_kernel"] and not is_blocked
     return {
@@ -43,9 +44,10 @@ def removal(node: Node, settings: Settings, notes: Notes) -> dict[str, Any] | No
         "paths": [
             *files,
             *(path for path, target in managed["links"].items() if target.startswith(ours)),
-            *(f"{WANTS}/{unit}" for unit in units),
+            *(f"{WANTS}/{unit}" for unit in (*units, *tools)),
         ],
         "toolkits": toolkits,
+        "stop": tools,
         "sign_tool": layout.SIGN_TOOL if facts["secure_boot"]["key"]["sign_tool"] == layout.SIGN_TOOL else None,
         "may_reboot": settings.reboot,
         "switch": {

@@ -230,3 +230,8 @@ argument_specs:
         description: How many GPUs to train on. V(auto) is all.
         type: raw
         default: auto
+      gpuready_profile:
+        description: A named set of these variables, such as V(pytorch) or V(tensorflow-1.10-p4). Those that are set
+          overrule it.
+        type: str
+        default: ''

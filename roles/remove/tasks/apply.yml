@@ -11,6 +11,12 @@
     state: absent
   when: _gpuready_change.sign_tool is not none
 
+- name: Stop the workstation's tools
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    state: stopped
+  loop: "{{ _gpuready_change.stop }}"
+
 - name: Delete settings, links and toolkits
   gpuready.stack.stack_removal:
     paths: "{{ _gpuready_change.paths }}"

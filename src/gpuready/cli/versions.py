@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog, wishes
+from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog, profiles, wishes
 from ansible_collections.gpuready.stack.plugins.plugin_utils.answer import answer
 from ansible_collections.gpuready.stack.plugins.plugin_utils.findings import REFUSE
 
@@ -29,6 +29,7 @@ VERSIONS = {
 stack_options = options(
     click.option("--gpu", "gpus", multiple=True, metavar="GPU", help="Name, PCI id (1bb3) or sm_61; repeatable."),
     click.option("--framework", "frameworks", multiple=True, metavar="NAME[==VERSION][+VARIANT]", help="Repeatable."),
+    click.option("--profile", metavar="NAME", help="A named stack, such as pytorch or tensorflow-1.10-p4."),
     click.option("--from", "from", metavar="wheel|source", help="How the frameworks are installed."),
     *(click.option(f"--{name}", metavar="VERSION", help=text) for name, text in VERSIONS.items()),
     click.option("--kernel-module", metavar="open|proprietary", help="Kind of kernel module."),
@@ -73,7 +74,7 @@ def plan(
     from ..fleet import Fleet
 
     named = {name: value for name, value in given.items() if value}
-    if about_hosts := sorted(named.keys() - settings.WISH_DEFAULTS.keys()):
+    if about_hosts := sorted(named.keys() - {*settings.WISH_DEFAULTS, "profile"}):
         raise click.UsageError(f"With --inventory, --{about_hosts[0].replace('_', '-')} cannot be given.")
     results = Fleet(inventory, limit, extra_vars).plan(catalog=site, **named)
     show_hosts(results, as_json, lambda result: report.grouped(report.plan_rows(result)))
@@ -81,7 +82,7 @@ def plan(
 
 def _judge(site: str, given: dict[str, Any], solve: bool, as_json: bool) -> None:
     tables = catalog.load(site)
-    result = answer(tables, wishes.request(tables, given, solve)).as_dict()
+    result = answer(tables, profiles.request(tables, given, solve)).as_dict()
 
     def text() -> str:
         from ansible_collections.gpuready.stack.plugins.plugin_utils import report
