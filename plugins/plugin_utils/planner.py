@@ -143,5 +143,5 @@ def _work(context: Context) -> dict[str, Any]:
         "is_partial": len(context.roles) < len(ROLES),
         "in_service": bool(node.facts["driver"]["loaded"]),
         "checks": checks,
-        "expected": health.expected(node, stack, context.givens, checks[-1]),
+        "expected": health.expected(node, stack, context.givens, checks[-1], settings),
     }
