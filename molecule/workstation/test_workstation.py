@@ -40,9 +40,8 @@ def test_code_server_asks_for_its_token(node):
 
 @pytest.mark.parametrize("tool", PORTS)
 def test_tool_listens_on_loopback_alone_as_the_user(node, tool):
-    assert [each for each in node.host.socket.get_listening_sockets() if each.endswith(f":{PORTS[tool]}")] == [
-        f"tcp://127.0.0.1:{PORTS[tool]}"
-    ]
+    listening = node.run("""awk '$4 == "0A" { print $2 }' /proc/net/tcp*""").split()
+    assert [each for each in listening if each.endswith(f":{PORTS[tool]:04X}")] == [f"0100007F:{PORTS[tool]:04X}"]
     assert node.run(f"stat -c %U /proc/$(systemctl show -P MainPID gpuready-{tool})") == "lab"
 
 

@@ -118,6 +118,6 @@ class Choice:
             return lockfile.offers(self.supply.preferred, kept=True) + [replace(offer, kept=False) for offer in kept]
         if not self.entry:
             return kept
-        sources = {layer: part["source"] for layer, part in self.entry["stack"].items() if layer in LAYERS}
+        sources = {layer: part["source"] for layer, part in self.entry["stack"].items() if layer in (*LAYERS, "bazel")}
         fitting = [offer for offer in kept if offer.origin in (ADOPTED, sources.get(offer.layer, offer.origin))]
         return fitting + lockfile.offers(self.entry)

@@ -39,10 +39,12 @@ if not token:
 listen = ["--ip=127.0.0.1", "--port={port}", "--port-retries=0"]
 main(argv=[*listen, "--no-browser", "--allow-root", f"--IdentityProvider.token={{token}}"])
 """
+# conda-forge's own script takes any `node` on the path, and keeps extensions where only root may write.
 CODE_SERVER = """#!/bin/sh -e
 {banner}PASSWORD=$(cat "$HOME/{token}")
 export PASSWORD
-exec {prefix}/bin/code-server --bind-addr 127.0.0.1:{port} --auth password --disable-telemetry --disable-update-check
+exec {prefix}/bin/node {prefix}/share/code-server/out/node/entry.js \\
+  --bind-addr 127.0.0.1:{port} --auth password --disable-telemetry --disable-update-check
 """
 
 

@@ -13,7 +13,7 @@
     mode: "0644"
   when: "'record' in _gpuready_change"
 
-- name: Upload NVIDIA's files
+- name: Upload local files
   ansible.builtin.copy:
     src: "{{ item.source }}"
     dest: "{{ item.path }}"
@@ -47,6 +47,15 @@
   loop: "{{ _gpuready_change.conda }}"
   loop_control:
     label: "{{ item.path }}"
+
+- name: Install Bazel's own release
+  gpuready.stack.bazel_binary:
+    path: "{{ _gpuready_change.binary.path }}"
+    file: "{{ _gpuready_change.binary.file }}"
+    sha256: "{{ _gpuready_change.binary.sha256 }}"
+    url: "{{ _gpuready_change.binary.url | default(omit) }}"
+    proxy: "{{ gpuready_proxy | default(omit) }}"
+  when: "'binary' in _gpuready_change"
 
 - name: Download and install wheels
   ansible.builtin.import_tasks: wheels.yml
