@@ -15,7 +15,7 @@ LONGEST_ERROR = 2000
 @dataclass
 class Outcome:
     plan: dict[str, Any] = field(default_factory=dict)
-    checks: list[dict[str, str]] | None = None
+    checks: list[dict[str, Any]] | None = None
     is_rehearsal: bool = False
     error: tuple[str, str] | None = None
     kind_of_error: str | None = None
@@ -26,7 +26,7 @@ class Outcome:
         name = action.rpartition(".")[2]
         if name == "gpu_plan" and "verdict" in result:
             self._add_plan(dict(result))
-        elif name == "gpu_verify":
+        elif name in ("gpu_verify", "gpu_twins"):
             self.checks = result.get("checks")
         elif name == "driver_switch" and self.plan:
             self.warnings += result.get("problems", ())
@@ -60,7 +60,7 @@ class Outcome:
         ]
 
     @property
-    def known_checks(self) -> list[dict[str, str]]:
+    def known_checks(self) -> list[dict[str, Any]]:
         # What the probe saw before a change says nothing about after it.
         return self.checks or ([] if self.plan.get("changes") else self.plan.get("checks", []))
 
@@ -71,6 +71,7 @@ class Outcome:
             **{key: plan.get(key) for key in ("gpus", "left_alone", "verdict", "findings", "stack", "sources")},
             "changes": {role: change["why"] for role, change in plan.get("changes", {}).items()},
             "checks": self.known_checks,
+            "benchmarks": [check["benchmark"] for check in self.known_checks if "benchmark" in check],
             "pending": [reason for _, reason in self.pending],
             "warnings": self.warnings,
             "failed": bool(self.error),

@@ -16,9 +16,14 @@ TITLES = {"driver": "driver", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", 
 Rows = list[tuple[str, str, str]]
 
 
+def printable(text: object) -> str:
+    """Without control characters, which a node could send to a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(text))
+
+
 def table(rows: Sequence[Sequence[str]], headers: Sequence[str] = ()) -> str:
-    """The last column wraps. Control characters, which a node could send, are dropped."""
-    clean = [[re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell)) for cell in row] for row in rows]
+    """The last column wraps."""
+    clean = [[printable(cell) for cell in row] for row in rows]
     if not clean:
         return ""
     taken = sum(max(map(len, column)) + 2 for column in list(zip(*clean, strict=True))[:-1])

@@ -1,136 +1,153 @@
-"""Run the collection's playbooks on an inventory, with ansible-runner."""
+"""The Python API: the hosts of an Ansible inventory, and what can be done with them."""
 
 from __future__ import annotations
 
-import io
 import os
-import shlex
-import sys
-import tempfile
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Self
 
-import ansible_runner
-from ansible_runner.utils import OutputEventFilter
-
-from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
 from ansible_collections.gpuready.stack.plugins.plugin_utils.outcome import Outcome
 
-COLLECTION = catalog.BUILT_IN.parent
-ENDINGS = {"runner_on_ok": False, "runner_on_failed": True, "runner_on_unreachable": True}
+from . import events, launching
+from .access import Access
+from .events import Event, Kind
+from .inventory.hosts import Host, reading
+from .launching import Job, Launcher
+from .results import Diagnosis, Plan, Result, Results, Run
+
 # Ansible's exit statuses for: done, some host failed, some host unreachable.
 HOSTS_RAN = (0, 2, 4)
-Results = dict[str, dict[str, Any]]
+Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Fleet:
-    """Keyword arguments of the methods are gpuready_ variables, without that prefix."""
+    """It holds no state, so any number of threads may use it, each on hosts of its own.
 
-    inventory: Sequence[str]
-    limit: str | None = None
-    extra_vars: Sequence[str] = ()
+    Further keyword arguments of the methods are gpuready_ variables, without that prefix.
+    A host that fails is a result that says so; what stops the whole run is a `GpureadyError`.
+    """
 
-    def facts(self, **settings: Any) -> Results:
-        results = self._run("facts", {}, settings)
-        return {
-            host: result if result["failed"] else result["ansible_facts"]["gpuready"]
-            for host, result in results.items()
-        }
+    inventory: Source | Sequence[Source]
+    limit: str | tuple[str, ...] | None = None  # a pattern, or the hosts' names
+    extra_vars: Sequence[str] | Mapping[str, Any] = field(default=(), repr=False)
+    _: KW_ONLY
+    access: Access = field(default_factory=Access)
+    forks: int | None = None
+    on_event: Callable[[Event], None] = lambda event: None  # called in the thread that called the method
+    cancel: threading.Event | None = None  # once it is set, runs stop with an error
+    launch: Launcher = launching.launch
 
-    def plan(self, purpose: str = "provision", **settings: Any) -> Results:
-        return self._run("plan", {"_gpuready_purpose": purpose}, settings)
+    def only(self, hosts: Iterable[str]) -> Self:
+        """The same, with these hosts in place of its limit."""
+        return replace(self, limit=tuple(hosts))
 
-    def doctor(self, **settings: Any) -> Results:
-        return self._run("doctor", {}, settings)
+    def hosts(self, variables: Sequence[str] = ("*",), **settings: Any) -> dict[str, Host]:
+        """With their groups, and the variables whose names match. No host is contacted."""
+        with reading(self.job("", **settings), variables) as hosts:
+            return {host.name: host for host in hosts}
 
-    def change(self, playbook: str, check: bool, say: Callable[[str], None], **settings: Any) -> dict[str, Outcome]:
-        """Run a playbook that has roles. `say` is told of each task that changes a host."""
+    def plan(self, purpose: str = "provision", **settings: Any) -> Results[Plan]:
+        """What `apply` would do. Package sources are asked where something is to be installed."""
+        results = self.last_results(self.job("plan", {"_gpuready_purpose": purpose}, **settings))
+        return Results({host: Plan(result) for host, result in results.items()})
+
+    def apply(self, check: bool = False, **settings: Any) -> Results[Run]:
+        return self.play("provision", check=check, **settings)
+
+    def verify(self, **settings: Any) -> Results[Run]:
+        return self.play("verify", **settings)
+
+    def rollback(self, check: bool = False, **settings: Any) -> Results[Run]:
+        return self.play("rollback", check=check, **settings)
+
+    def remove(self, check: bool = False, **settings: Any) -> Results[Run]:
+        return self.play("remove", check=check, **settings)
+
+    def facts(self, **settings: Any) -> Results[Result]:
+        results = self.last_results(self.job("facts", **settings))
+        return Results(
+            {
+                host: Result(each if each["failed"] else each["ansible_facts"]["gpuready"])
+                for host, each in results.items()
+            }
+        )
+
+    def doctor(self, **settings: Any) -> Results[Diagnosis]:
+        return Results(
+            {host: Diagnosis(each) for host, each in self.last_results(self.job("doctor", **settings)).items()}
+        )
+
+    def play(
+        self, playbook: str, variables: Mapping[str, Any] | None = None, check: bool = False, **settings: Any
+    ) -> Results[Run]:
+        """Run any of the collection's playbooks. `variables` go by their full names."""
         outcomes: dict[str, Outcome] = {}
 
-        def record(task: dict[str, Any], result: dict[str, Any]) -> None:
-            outcome = outcomes.setdefault(task["host"], Outcome())
-            outcome.add(task.get("resolved_action") or task["task_action"], result)
-            if result["failed"]:
-                outcome.fail(task["task"], result)
-            elif result.get("changed") and not check:
-                say(f"{task['host']}: {task['task']}")
+        def record(event: Event) -> None:
+            outcome = outcomes.setdefault(event.host, Outcome())
+            outcome.add(event.action, event.result)
+            if event.is_failure:
+                outcome.fail(event.task, event.result)
 
-        self._play(playbook, ["--check"] * check, {}, settings, record)
-        return dict(sorted(outcomes.items()))
+        for host in self._run(replace(self.job(playbook, variables, **settings), check=check), record):
+            outcomes[host].error = None
+        return Results({host: Run(outcomes[host]) for host in sorted(outcomes)})
 
-    def _run(self, playbook: str, variables: dict[str, Any], settings: dict[str, Any]) -> Results:
-        """Each host's last result."""
-        results: Results = {}
-        self._play(playbook, [], variables, settings, lambda task, result: results.update({task["host"]: result}))
+    def job(self, playbook: str, variables: Mapping[str, Any] | None = None, **settings: Any) -> Job:
+        if self.limit == ():
+            raise InputError("The list of hosts is empty.")
+        sources = [self.inventory] if isinstance(self.inventory, str | os.PathLike) else self.inventory
+        words, values = ((), self.extra_vars) if isinstance(self.extra_vars, Mapping) else (self.extra_vars, {})
+        named = {f"gpuready_{name}": _literal(value) for name, value in settings.items() if value not in (None, "")}
+        return Job(
+            playbook,
+            [os.fspath(each) for each in sources],
+            tuple(self.limit) if self.limit and not isinstance(self.limit, str) else self.limit,
+            [words] if isinstance(words, str) else words,
+            {**values, **(variables or {}), **named},
+            self.access,
+            self.forks,
+            cancel=self.cancel,
+        )
+
+    def last_results(self, job: Job) -> dict[str, Mapping[str, Any]]:
+        """What each host's last task returned."""
+        results: dict[str, Mapping[str, Any]] = {}
+        self._run(job, lambda event: results.update({event.host: event.result}))
         return dict(sorted(results.items()))
 
-    def _play(
-        self,
-        playbook: str,
-        options: list[str],
-        variables: dict[str, Any],
-        settings: dict[str, Any],
-        record: Callable[[dict[str, Any], dict[str, Any]], None],
-    ) -> None:
+    def _run(self, job: Job, record: Callable[[Event], None]) -> set[str]:
+        """Records each task that ran. Returns the hosts whose failures the playbook made good."""
         hosts: set[str] = set()
+        rescued: set[str] = set()
         said: list[str] = []
 
-        def collect(event: dict[str, Any]) -> bool:
-            if event["event"] in ENDINGS:
-                task = event["event_data"]
-                public = {key: value for key, value in task["res"].items() if key[0] != "_" and key != "exception"}
-                hosts.add(task["host"])
-                record(task, {**public, "failed": ENDINGS[event["event"]]})
-            elif event["event"] in ("verbose", "error", "warning"):
-                said.append(event.get("stdout", ""))
-            return False
+        def handle(raw: dict[str, Any]) -> None:
+            if event := events.of_runner(raw):
+                if event.kind not in (Kind.STARTED, Kind.PROGRESS, Kind.SKIPPED):
+                    hosts.add(event.host)
+                    record(event)
+                self.on_event(event)
+            elif raw["event"] == "playbook_on_stats":
+                totals = raw["event_data"]
+                rescued.update(totals["rescued"].keys() - totals["failures"].keys() - totals["dark"].keys())
+            elif raw["event"] in ("verbose", "error", "warning") and raw.get("stdout"):
+                said.append(raw["stdout"])
 
-        arguments = [
-            *options,
-            *(word for source in self.inventory for word in ("--inventory", source)),
-            *(word for each in self.extra_vars for word in ("--extra-vars", each)),
-            *(("--limit", self.limit) if self.limit else ()),
-        ]
-        with tempfile.TemporaryDirectory(prefix="gpuready-") as private:
-            runner = ansible_runner.interface.init_runner(
-                private_data_dir=private,
-                project_dir=os.getcwd(),
-                playbook=str(COLLECTION / "playbooks" / f"{playbook}.yml"),
-                cmdline=shlex.join(arguments),
-                extravars={**variables, **{f"gpuready_{name}": value for name, value in settings.items() if value}},
-                envvars={
-                    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}",
-                    "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
-                    "ANSIBLE_NOCOLOR": "true",
-                },
-                event_handler=collect,
-                quiet=True,
-            )
-            _run_streaming(runner)
+        status = self.launch(job, handle)
+        if self.cancel and self.cancel.is_set() and status:
+            raise GpureadyError("The run was cancelled.")
         if not hosts:
-            raise InputError("\n".join(["Ansible ran on no host.", *filter(None, said)]))
-        if runner.rc not in HOSTS_RAN:
-            raise GpureadyError("\n".join(["Ansible stopped before the end.", *filter(None, said)]))
+            raise InputError("\n".join(["Ansible ran on no host.", *said]))
+        if status not in HOSTS_RAN:
+            raise GpureadyError("\n".join(["Ansible stopped before the end.", *said]))
+        return rescued & hosts
 
 
-def _run_streaming(runner: ansible_runner.Runner) -> None:
-    """By default the runner gives Ansible a terminal of its own, where SSH's questions would wait unseen.
-
-    Without one it holds the events back until the end, unless its output is read for it.
-    """
-    runner.runner_mode = "subprocess"
-    reading, writing = os.pipe()
-    runner.config.output_fd = runner.config.error_fd = writing
-    events = OutputEventFilter(io.StringIO(), runner.event_callback, suppress_ansible_output=True)
-    with ThreadPoolExecutor(1) as pool, open(reading, encoding="utf-8", errors="replace") as output:
-        finished = pool.submit(runner.run)
-        finished.add_done_callback(lambda _: os.close(writing))
-        for line in output:
-            events.write(line)
-        events.close()
-        finished.result()
+def _literal(value: Any) -> Any:
+    """Ansible would take it for a template."""
+    return {"__ansible_unsafe": value} if isinstance(value, str) and "{" in value else value

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .shared import PENDING, catalog_option, exit_if_failed, inventory_options, json_option, options, show
+from .hosts import fleet_options, watched
+from .shared import PENDING, catalog_option, exit_if_failed, json_option, options, show
 
-playbook_options = options(inventory_options, catalog_option, json_option)
+if TYPE_CHECKING:
+    from ..fleet import Fleet
+
+playbook_options = options(fleet_options(), catalog_option, json_option)
 check_option = click.option("--check", is_flag=True, help="Show what would change, and change nothing.")
 
 
@@ -23,10 +26,18 @@ def apply(**given: Any) -> None:
 
 
 @click.command()
+@click.option("--benchmark", is_flag=True, help="Also train models, and flag hosts that are slower than their twins.")
+@click.option("--model", "models", multiple=True, metavar="NAME", help="Train this model alone; repeatable.")
+@click.option("--data", metavar="DIRECTORY", help="Images on the hosts, in place of synthetic ones.")
+@click.option("--gpus", type=click.IntRange(min=1), metavar="N", help="Train on this many GPUs; by default, all.")
 @playbook_options
-def verify(**given: Any) -> None:
-    """Build and run real programs on hosts, to prove their stack."""
-    _run("verify", check=False, **given)
+def verify(benchmark: bool, models: tuple[str, ...], data: str | None, gpus: int | None, **given: Any) -> None:
+    """Build and run real programs on hosts, to prove their stack.
+
+    The models are mnist-mlp, cifar10-resnet, inception-v3 and resnet-50.
+    """
+    chosen = models or ("all" if benchmark or data or gpus else None)
+    _run("verify", check=False, benchmark=chosen, benchmark_data=data, benchmark_gpus=gpus, **given)
 
 
 @click.command()
@@ -45,26 +56,13 @@ def remove(**given: Any) -> None:
     _run("remove", **given)
 
 
-def _run(
-    playbook: str,
-    inventory: tuple[str, ...],
-    limit: str | None,
-    extra_vars: tuple[str, ...],
-    check: bool,
-    site: str,
-    as_json: bool,
-) -> None:
-    if not inventory:
-        raise click.UsageError("Name the hosts with --inventory.")
+def _run(playbook: str, fleet: Fleet, check: bool, site: str, as_json: bool, **settings: Any) -> None:
     from ansible_collections.gpuready.stack.plugins.plugin_utils import report
 
-    from ..fleet import Fleet
-
-    fleet = Fleet(inventory, limit, extra_vars)
-    outcomes = fleet.change(playbook, check, partial(click.echo, err=True), catalog=site)
-    results = {host: outcome.as_dict() for host, outcome in outcomes.items()}
-    sections = ("\n  ".join([host, *report.grouped(each.rows()).splitlines()]) for host, each in outcomes.items())
+    with watched(fleet, changes=not check) as fleet:
+        results = fleet.play(playbook, check=check, catalog=site, **settings)
+    sections = ("\n  ".join([host, *report.grouped(run.outcome.rows()).splitlines()]) for host, run in results.items())
     show({"hosts": results}, as_json, lambda: "\n\n".join(sections))
     exit_if_failed(results)
-    if not check and any(outcome.pending for outcome in outcomes.values()):
+    if not check and any(run.pending for run in results.values()):
         sys.exit(PENDING)

@@ -5,41 +5,36 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .shared import FAILED, catalog_option, inventory_options, json_option, root_option, show, show_hosts
+from .hosts import fleet_options, watched
+from .shared import FAILED, catalog_option, json_option, root_option, show, show_hosts
+
+if TYPE_CHECKING:
+    from ..fleet import Fleet
 
 MOST_GAPS_SHOWN = 6
 
 
 @click.command()
 @root_option
-@inventory_options
+@fleet_options(required=False)
 @catalog_option
 @json_option
-def doctor(
-    root: str | None,
-    inventory: tuple[str, ...],
-    limit: str | None,
-    extra_vars: tuple[str, ...],
-    site: str,
-    as_json: bool,
-) -> None:
+def doctor(root: str | None, fleet: Fleet | None, site: str, as_json: bool) -> None:
     """Find out why the GPUs do not work, or will not after the next boot: here, in a tree, or per host with -i.
 
     Nothing is changed. Without root, what cannot be read is listed as not checked.
     """
-    if inventory:
+    if fleet:
         if root:
             raise click.UsageError("--root and --inventory cannot be given together.")
-        from ..fleet import Fleet
-
-        show_hosts(Fleet(inventory, limit, extra_vars).doctor(catalog=site), as_json, _text)
+        with watched(fleet) as fleet:
+            results = fleet.doctor(catalog=site)
+        show_hosts(results, as_json, _text)
         return
-    if limit or extra_vars:
-        raise click.UsageError("--limit and --extra-vars need --inventory.")
     from ansible_collections.gpuready.stack.plugins.module_utils.evidence.examine import examine
     from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog
     from ansible_collections.gpuready.stack.plugins.plugin_utils.doctor.diagnosis import diagnose

@@ -3,33 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .shared import catalog_option, inventory_options, json_option, root_option, show, show_hosts
+from .hosts import fleet_options, watched
+from .shared import catalog_option, json_option, root_option, show, show_hosts
+
+if TYPE_CHECKING:
+    from ..fleet import Fleet
 
 
 @click.command()
 @root_option
-@inventory_options
+@fleet_options(required=False)
 @catalog_option
 @json_option
-def facts(
-    root: str | None,
-    inventory: tuple[str, ...],
-    limit: str | None,
-    extra_vars: tuple[str, ...],
-    site: str,
-    as_json: bool,
-) -> None:
+def facts(root: str | None, fleet: Fleet | None, site: str, as_json: bool) -> None:
     """Show the GPUs and the software around them: of this machine, of a tree, or per host with -i."""
-    if inventory:
+    if fleet:
         if root:
             raise click.UsageError("--root and --inventory cannot be given together.")
-        from ..fleet import Fleet
-
-        show_hosts(Fleet(inventory, limit, extra_vars).facts(catalog=site), as_json, _text)
+        with watched(fleet) as fleet:
+            results = fleet.facts(catalog=site)
+        show_hosts(results, as_json, _text)
         return
     from ansible_collections.gpuready.stack.plugins.module_utils.probe.facts import gather
     from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog, node

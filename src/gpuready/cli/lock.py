@@ -2,41 +2,36 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
-from .shared import catalog_option, inventory_options, json_option, show, show_hosts
+from .hosts import fleet_options, watched
+from .shared import catalog_option, json_option, show, show_hosts
+
+if TYPE_CHECKING:
+    from ..fleet import Fleet
 
 
 @click.command()
-@inventory_options
+@fleet_options()
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="The lock file; by default, gpuready_lock.")
 @click.option("--upgrade", is_flag=True, help="Take the newest that fits, whatever is locked or installed.")
 @click.option("--check", is_flag=True, help="Show the difference, and write nothing.")
 @catalog_option
 @json_option
-def lock(
-    inventory: tuple[str, ...],
-    limit: str | None,
-    extra_vars: tuple[str, ...],
-    output: str | None,
-    upgrade: bool,
-    check: bool,
-    site: str,
-    as_json: bool,
-) -> None:
+def lock(fleet: Fleet, output: str | None, upgrade: bool, check: bool, site: str, as_json: bool) -> None:
     """Write exact versions and hashes per class of hardware, for site.yml to follow. No node is changed."""
-    if not inventory:
-        raise click.UsageError("Name the hosts with --inventory.")
     from ansible_collections.gpuready.stack.plugins.plugin_utils import report
 
     from .. import locking
-    from ..fleet import Fleet
 
-    results = Fleet(inventory, limit, extra_vars).plan("upgrade" if upgrade else "lock", catalog=site, lock=output)
-    if failed := {host: result for host, result in results.items() if result.get("failed")}:
+    with watched(fleet) as fleet:
+        results = fleet.plan("upgrade" if upgrade else "lock", catalog=site, lock=output)
+    if results.failed:
         click.echo("Nothing was written, since these hosts have no plan:", err=True)
-        show_hosts(failed, as_json, report.refusal)
-    files = locking.update(results, is_complete=not limit, write=not check)
+        show_hosts(results.failed, as_json, report.refusal)
+    files = locking.update(results, is_complete=not fleet.limit, write=not check)
 
     def text() -> str:
         sections = []

@@ -1,0 +1,28 @@
+"""The names that `gpuready` exports. See docs/api.md."""
+
+from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
+
+from .access import Access
+from .events import Event, Kind
+from .fleet import Fleet
+from .inventory.hosts import Host
+from .results import Check, Diagnosis, Finding, Health, Plan, Result, Results, Run, Status
+
+__all__ = [
+    "Access",
+    "Check",
+    "Diagnosis",
+    "Event",
+    "Finding",
+    "Fleet",
+    "GpureadyError",
+    "Health",
+    "Host",
+    "InputError",
+    "Kind",
+    "Plan",
+    "Result",
+    "Results",
+    "Run",
+    "Status",
+]
