@@ -29,7 +29,7 @@ lint: setup
 	ansible-lint
 
 unit: setup
-	@scripts/install-packages gcc libc6-dev kmod
+	@scripts/install-packages gcc libc6-dev kmod chromium chromium-driver openssh-client
 	pytest
 
 molecule: setup

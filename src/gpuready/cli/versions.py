@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,11 @@ from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog, pro
 from ansible_collections.gpuready.stack.plugins.plugin_utils.answer import answer
 from ansible_collections.gpuready.stack.plugins.plugin_utils.findings import REFUSE
 
-from .shared import FAILED, catalog_option, inventory_options, json_option, options, show, show_hosts
+from .hosts import fleet_options, watched
+from .shared import FAILED, catalog_option, json_option, options, show, show_hosts
+
+if TYPE_CHECKING:
+    from ..fleet import Fleet
 
 VERSIONS = {
     "driver": "Driver branch or release.",
@@ -56,27 +60,22 @@ def check(site: str, as_json: bool, **given: Any) -> None:
 
 @click.command()
 @stack_options
-@inventory_options
-def plan(
-    site: str, as_json: bool, inventory: tuple[str, ...], limit: str | None, extra_vars: tuple[str, ...], **given: Any
-) -> None:
+@fleet_options(required=False)
+def plan(site: str, as_json: bool, fleet: Fleet | None, **given: Any) -> None:
     """Solve a stack: offline from options, or per host with -i.
 
     A layer that you do not name is `auto`; `none` leaves one out. Nothing is changed.
     """
-    if not inventory:
-        if limit or extra_vars:
-            raise click.UsageError("--limit and --extra-vars need --inventory.")
+    if not fleet:
         _judge(site, given, solve=True, as_json=as_json)
         return
     from ansible_collections.gpuready.stack.plugins.plugin_utils import report, settings
 
-    from ..fleet import Fleet
-
     named = {name: value for name, value in given.items() if value}
     if about_hosts := sorted(named.keys() - {*settings.WISH_DEFAULTS, "profile"}):
         raise click.UsageError(f"With --inventory, --{about_hosts[0].replace('_', '-')} cannot be given.")
-    results = Fleet(inventory, limit, extra_vars).plan(catalog=site, **named)
+    with watched(fleet) as watching:
+        results = watching.plan(catalog=site, **named)
     show_hosts(results, as_json, lambda result: report.grouped(report.plan_rows(result)))
 
 
