@@ -1,11 +1,16 @@
 ---
+- name: See that the node is still this rollout's
+  gpuready.stack.rollout_step:
+    event: hold
+  when: _gpuready_run is defined
+
 - name: Reboot the nodes that have no driver loaded
   ansible.builtin.reboot:
   when: not gpuready_plan.in_service
 
 - name: Reboot the other nodes, one at a time
   ansible.builtin.reboot:
-  throttle: 1
+  throttle: "{{ _gpuready_throttle | default(1) }}"
   when: gpuready_plan.in_service
 
 - name: Plan what had to wait for the driver, such as its MIG layout

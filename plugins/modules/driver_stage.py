@@ -22,6 +22,9 @@ options:
   old:
     description: The driver that it replaces, whose packages and modules are kept as the way back.
     type: dict
+  rollout:
+    description: The id of the rollout that is at work. Without it, a node that a rollout has claimed is refused.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -37,6 +40,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import downloads
 from ..module_utils.commands import commands
 from ..module_utils.driver.delivery import Delivery
+from ..module_utils.rollout import claim
 
 
 def main() -> None:
@@ -44,10 +48,11 @@ def main() -> None:
         argument_spec={
             "new": {"type": "dict", "required": True},
             "old": {"type": "dict"},
+            "rollout": {"type": "str"},
             "proxy": downloads.PROXY_OPTION,
         },
     )
-    with commands(module) as run:
+    with commands(module) as run, claim.exclusive(module.params["rollout"]):
         if module.params["old"]:
             Delivery(run, **module.params["old"]).keep()
         Delivery(run, **module.params["new"]).stage()

@@ -20,6 +20,9 @@ options:
     description: The C(new) and the C(old) driver, what to unload and load, and the user's consent, as planned.
     type: dict
     required: true
+  rollout:
+    description: The id of the rollout that is at work. Without it, a node that a rollout has claimed is refused.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -46,14 +49,15 @@ from ..module_utils import downloads
 from ..module_utils.commands import commands
 from ..module_utils.driver.delivery import Delivery, prune
 from ..module_utils.driver.switch import Switch
+from ..module_utils.rollout import claim
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"switch": {"type": "dict", "required": True}, "proxy": downloads.PROXY_OPTION},
+        argument_spec={"switch": {"type": "dict", "required": True}, "rollout": {"type": "str"}, "proxy": downloads.PROXY_OPTION,},
     )
     planned = module.params["switch"]
-    with commands(module) as run:
+    with commands(module) as run, claim.exclusive(module.params["rollout"]):
         new, old = (planned[name] and Delivery(run, **planned[name]) for name in ("new", "old"))
         switch = Switch(run, **{**planned, "new": new, "old": old})
         needs_reboot = switch.do()

@@ -1,0 +1,126 @@
+"""What a rollout makes of one node's plan: whether it needs a turn, what can be done before, and how it is judged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.checks import NOT_RUN, PASSED, PENDING
+from ...module_utils.rollout import claim, states
+from .. import history, report
+from ..diff.change import LISTS
+from ..drivers.options import MODULES
+from ..errors import GpureadyError
+from ..node import Node
+
+Plan = Mapping[str, Any]
+# By the state of a node, the only variables that its record may overrule.
+OVERRULED = {
+    states.CHANGING: ("settled", ("gpuready_driver", "gpuready_driver_source", "gpuready_kernel_module")),
+    states.UNDOING: ("before", ("gpuready_module_options",)),
+}
+
+
+def as_if_idle(facts: dict[str, Any]) -> dict[str, Any]:
+    """Its jobs will have ended by the time that it is changed."""
+    return {**facts, "driver": {**facts["driver"], "users": [each for each in facts["driver"]["users"] if each["daemon"]]}}
+
+
+def target(plan: Plan) -> str:
+    return ", ".join(name for _, name, _ in report.stack_rows(plan))
+
+
+def gated(node: Node, plan: Plan, record: claim.Record, run: claim.Run) -> dict[str, Any]:
+    """The node's part in a rollout, as the fields of a `Member` and what it would change."""
+    if plan.get("left_alone"):
+        return {"state": states.MATCHING, "detail": f"left alone: {plan['left_alone']}"}
+    was_out, waits_for = claim.is_out(record), plan["enrolment"] or _reboot_without_consent(plan)
+    if waits_for and plan["changes"]:
+        raise GpureadyError(f"The node could not return to service. {waits_for}.")
+    is_claimed = run.owns(record) and record["state"] in states.WAITING
+    steps = [why for change in plan["changes"].values() for why in change["why"]] + ["reboot"] * plan["reboot"]
+    if waits_for:
+        state, detail = states.SKIPPED, f"{waits_for}."
+    elif steps or was_out:
+        is_staged = is_claimed and (record["state"], record["target"]) == (states.STAGED, target(plan))
+        state, detail = states.STAGED if is_staged else states.GATED, "; ".join(steps) or "verify, and return to service"
+    else:
+        state, detail = states.MATCHING, ""
+    hardware = [name.partition(" (")[0] for name in plan["gpus"]] + ["NVSwitch"] * bool(node.facts["nvswitches"])
+    return {
+        "state": state,
+        "detail": detail,
+        "kind": f"{' + '.join(hardware)}, {node.host.system} {node.host.arch}: {target(plan)}",
+        "is_busy": bool(node.jobs),
+        "was_out": was_out,
+        "is_claimed": is_claimed,
+    }
+
+
+def to_remember(node: Node, plan: Plan) -> dict[str, Any]:
+    """What the node's record keeps from before it was staged."""
+    options = re.findall(r"(?m)^options (\S+) (\S+)$", node.managed["files"].get(layout.MODULE_OPTIONS) or "")
+    stack, settled = plan["stack"], {}
+    # Named in full, the staged driver is taken from the node, and no source is asked while that is out of service.
+    if not plan["lock_file"] and plan["changes"].get("driver", {}).get("switch", {}).get("old"):
+        values = (stack["driver"], plan["sources"]["driver"], stack["kernel_module"])
+        settled = dict(zip(OVERRULED[states.CHANGING][1], values, strict=True))
+    return {
+        "target": target(plan),
+        "is_real": node.facts["system"]["own_kernel"],
+        "settled": settled,
+        "before": {
+            "pins": history.present(node),
+            "gpuready_module_options": [f"{module}.{option}" for module, option in options if module in MODULES],
+        },
+    }
+
+
+def overrides(record: claim.Record) -> dict[str, Any]:
+    """The variables that make a plan come to the staged stack, or to the one before."""
+    state = record["then"] if record["state"] == states.DRAINING else record["state"]
+    part, names = OVERRULED.get(state, ("before", ()))
+    return {name: record[part][name] for name in names if name in record[part]}
+
+
+def staging(node: Node, plan: Plan) -> dict[str, Any]:
+    """The part of the changes that no running program notices: the driver's build, and what gets a folder of its own."""
+    nothing: dict[str, Any] = {kind: [] for kind in (*LISTS, "homes", "directories")}
+    changes, managed = dict(plan["changes"]), node.managed
+    driver = changes.pop("driver", {})
+    beside = [
+        {
+            **nothing,
+            "conda": [job for job in change["conda"] if job["path"] not in managed["prefixes"]],
+            "wheels": [job for job in change["wheels"] if job["path"] not in managed["environments"]],
+        }
+        for change in changes.values()
+    ]
+    early = {key: driver[key] for key in ("homes", "uploads", "packages", "key", "sign_tool", "switch") if key in driver}
+    # Its other files are what tells the next plan that the modules have to be reloaded.
+    early["files"] = [file for file in driver.get("files", ()) if file["path"] == layout.SIGN_TOOL]
+    return {
+        "driver": {**nothing, **early} if driver.get("switch", {}).get("new") else None,
+        "others": [change for change in beside if change != nothing],
+    }
+
+
+def objection(checks: Sequence[Mapping[str, str]], must_use_gpus: bool) -> str:
+    """Why checks, none of which has failed, do not yet prove a node fit for service."""
+    for check in (each for each in checks if each["status"] == PENDING):
+        return f"The check {check['name']} is pending: {check['detail']}."
+    if not must_use_gpus:
+        return ""
+    on_gpus = [each for each in checks if re.search(r"(^|-)(gpu|kernel)$", each["name"])]
+    if any(each["status"] == PASSED for each in on_gpus) and all(each["status"] != NOT_RUN for each in on_gpus):
+        return ""
+    causes = "; ".join(f"{each['name']}: {each['detail']}" for each in on_gpus if each["status"] == NOT_RUN)
+    return f"A canary passes only if its GPU checks ran, and they did not ({causes or 'there were none'})."
+
+
+def _reboot_without_consent(plan: Plan) -> str:
+    if plan["reboot"] or not plan["pending"]:
+        return ""
+    return f"It needs a reboot ({'; '.join(plan['pending'])}), so set gpuready_reboot to true"
