@@ -131,7 +131,8 @@ def _work(context: Context) -> dict[str, Any]:
     reboot = bool(pending) and settings.reboot and not driver.enrolment
     is_in_doubt = any(each["status"] == FAILED for each in checks) or (node.managed["unverified"] and not waiting_for)
     verify = settings.verify == "always" or (settings.verify != "never" and bool(changes or reboot or is_in_doubt))
-    if changes and (record := history.noting(node, stack)):
+    built = [change.data["environment"] for change in context.changes.values() if "environment" in change.data]
+    if changes and (record := history.noting(node, stack, built)):
         next(iter(changes.values())).data["record"] = record
     return {
         "changes": {role: change.as_dict() for role, change in changes.items()},

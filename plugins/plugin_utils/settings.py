@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -125,7 +126,7 @@ def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
     given = {name.removeprefix(PREFIX): value for name, value in variables.items() if wishes.text(value)}
     tables, profile = catalog.load(str(given.get("catalog", "")).strip()), profiles.named(given.get("profile"))
     values = DEFAULTS | profile.beneath(tables, given)
-    places = {name: str(values[name]).strip() for name in PLACES}
+    places = _places(values)
     request = profile.naming_files(wishes.request(tables, {name: values[name] for name in WISH_DEFAULTS}, solve=True))
     named = {wishes.framework(tables, item, {}, solve=True).layer: item for item in wishes.items(values["frameworks"])}
     implied = {name for name, role in FRAMEWORK_ROLES.items() if role in roles} - {
@@ -152,6 +153,15 @@ def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
         **_signing(values),
         **places,
     )
+
+
+def _places(values: Mapping[str, Any]) -> dict[str, str]:
+    places = {name: str(values[name]).strip() for name in PLACES}
+    if not re.fullmatch(r"/[\w./+-]+", places["build_directory"]):
+        raise InputError(f"{PREFIX}build_directory must be an absolute path without spaces, as builds break on those.")
+    if not re.match(r"$|/|\w+://", places["bazel_cache"]):
+        raise InputError(f"{PREFIX}bazel_cache must be an absolute path or a URL.")
+    return places
 
 
 def _is_true(values: Mapping[str, Any], name: str) -> bool:

@@ -32,7 +32,7 @@ OPTIONS = (
     *("frameworks", "from", "waive"),
 )
 # Rules about a node's state, which only a playbook run can apply.
-NODE_RULES = ("secure-boot", "display", "driver-in-use", "no-way-back")
+NODE_RULES = ("secure-boot", "display", "driver-in-use", "no-way-back", "build-disk", "build-memory")
 ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64", "sbsa": "aarch64"}
 FRAMEWORK_ALIASES = {"pytorch": "torch", "tf": "tensorflow", "tensorflow-gpu": "tensorflow", "jaxlib": "jax"}
 BUILD_KEYS = ("repository", "ref", "archive", "options")

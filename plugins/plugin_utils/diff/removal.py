@@ -48,6 +48,7 @@ def removal(node: Node, settings: Settings, notes: Notes) -> dict[str, Any] | No
         ],
         "toolkits": toolkits,
         "stop": tools,
+        "has_build_user": managed["builds"]["has_user"],
         "sign_tool": layout.SIGN_TOOL if facts["secure_boot"]["key"]["sign_tool"] == layout.SIGN_TOOL else None,
         "may_reboot": settings.reboot,
         "switch": {

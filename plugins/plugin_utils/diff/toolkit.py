@@ -17,8 +17,6 @@ from . import compiler
 from .change import BANNER, Change, Context
 from .pieces import PieceChange
 
-# The distribution keeps the real nvcc here, beside a gcc and a g++ that run a release which it accepts.
-DISTRO_PROGRAMS = "/usr/lib/nvidia-cuda-toolkit/bin"
 LOGIN_SCRIPT = f"""{BANNER}case ":$PATH:" in
   *:{layout.DEFAULT_TOOLKIT}/bin:*) ;;
   *) PATH="{layout.DEFAULT_TOOLKIT}/bin:$PATH" ;;
@@ -109,7 +107,7 @@ def _other_toolkit(change: Change, part: Cuda) -> None:
         message = f"the distribution's {part} would bring a driver's libraries, and this node's driver is not its own"
         change.context.notes.refuse("toolkit-source", "cuda", message, "Take the toolkit from another source.")
     if piece and part.origin == DISTRO:
-        nvcc = _nvcc(f"{DISTRO_PROGRAMS}/nvcc", DISTRO_PROGRAMS)
+        nvcc = _nvcc(f"{compiler.DISTRO_PROGRAMS}/nvcc", compiler.DISTRO_PROGRAMS)
         piece = replace(piece, scripts={"bin/nvcc": nvcc, "bin/nvcc.profile": NVCC_PROFILE})
     elif piece and piece.form == RUNFILE:
         _want_installer_needs(change, piece, is_installing=bool(pieces.files))

@@ -17,6 +17,10 @@
     state: stopped
   loop: "{{ _gpuready_change.stop }}"
 
+- name: Stop source builds, and remove their user
+  gpuready.stack.build_removal:
+  when: _gpuready_change.has_build_user
+
 - name: Delete settings, links and toolkits
   gpuready.stack.stack_removal:
     paths: "{{ _gpuready_change.paths }}"
