@@ -27,6 +27,7 @@ BLACKLIST = "/etc/modprobe.d/gpuready-nouveau.conf"
 LOGIN_SCRIPT = "/etc/profile.d/gpuready-cuda.sh"
 LOADER_CONFIG = "/etc/ld.so.conf.d/gpuready-cuda.conf"
 LAUNCHERS = "/usr/local/bin"
+KERNELS = "/usr/local/share/jupyter/kernels"
 
 MODULE_OPTIONS = "/etc/modprobe.d/gpuready-nvidia.conf"
 MODULES_AT_BOOT = "/etc/modules-load.d/gpuready.conf"

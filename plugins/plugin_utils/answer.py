@@ -9,8 +9,8 @@ from typing import Any
 from . import remedies
 from .catalog import Catalog
 from .findings import REFUSE, SEVERITIES, WARN, Finding, Notes, verdict
-from .parts import ADOPTED, Bazel, Build, Driver, Framework, Part
-from .request import Request, Wish
+from .parts import ADOPTED, Bazel, Build, Driver, Framework, Keras, Part
+from .request import Request, Wish, keras_backend
 from .solver import Solver, Stack
 from .vendor.names import DOWNLOAD_PAGES, where_to_put
 from .versions import above, order
@@ -63,7 +63,9 @@ def describe(stack: Stack | None) -> dict[str, Any] | None:
     for layer, part in stack.items():
         if isinstance(part, Framework):
             build = {"from": "source"} if isinstance(part, Build) else {}
-            details = {"version": part.version, "variant": part.variant or None, "python": part.python or None}
+            host = stack.get(keras_backend(stack)) if isinstance(part, Keras) else None
+            python = part.python or getattr(host, "python", None)
+            details = {"version": part.version, "variant": part.variant or None, "python": python or None}
             described["frameworks"].append({"name": part.name, **details, **build})
         else:
             described[layer] = part.shown

@@ -22,6 +22,7 @@ from .diff.workstation import workstation
 from .errors import GpureadyError, unknown_name
 from .findings import REFUSE, Notes, verdict
 from .gate import waived
+from .request import keras_backend
 from .settings import FRAMEWORK_ROLES, Settings
 from .sources.supply import Supply
 
@@ -90,7 +91,9 @@ def _plan(
 
 def _in_order(roles: Collection[str], settings: Settings) -> list[str]:
     """A role that runs alone brings those that it cannot do without."""
-    wanted = {*(roles or ROLES)}
+    wanted, layers = {*(roles or ROLES)}, [wish.layer for wish in settings.request.wishes]
+    if "keras" in layers and wanted & (sharing := {"keras", FRAMEWORK_ROLES[keras_backend(layers)]}):
+        wanted |= sharing
     for wish in settings.request.wishes:
         if FRAMEWORK_ROLES.get(wish.layer) in wanted and (wish.from_source or wish.layer == "torch7"):
             wanted |= {"cuda", "cudnn", "nccl", *["bazel"] * (wish.layer == "tensorflow")}

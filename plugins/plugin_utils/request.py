@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 NVIDIA_LAYERS = ("driver", "cuda", "cudnn", "nccl")
 FRAMEWORKS = ("jax", "mxnet", "tensorflow", "torch", "torch7", "keras")
 # The solver settles layers in this order, so each gets its best version that leaves the later ones a choice.
 LAYERS = ("driver", *FRAMEWORKS, "cuda", "cudnn", "nccl", "bazel", "gcc", "fabric_manager")
+KERAS_BACKENDS = ("tensorflow", "jax", "torch")
+
+
+def keras_backend(layers: Container[str]) -> str:
+    """The framework whose environment Keras goes into, if any."""
+    return next((name for name in KERAS_BACKENDS if name in layers), "")
 
 
 @dataclass(frozen=True, order=True)

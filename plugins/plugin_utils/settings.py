@@ -132,7 +132,7 @@ def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
     implied = {name for name, role in FRAMEWORK_ROLES.items() if role in roles} - {
         wish.layer for wish in request.wishes
     }
-    request = request.wishing([*request.wishes, *map(Wish, implied)])
+    request = request.wishing(wishes.with_keras_backend([*request.wishes, *map(Wish, implied)]))
     verify = wishes.text(values["verify"])
     if verify in CONSENT:
         verify = "always" if CONSENT[verify] else "never"

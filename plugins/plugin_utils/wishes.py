@@ -11,7 +11,7 @@ from . import gate, hardware, offers  # noqa: F401  (importing the gate register
 from .catalog import Catalog
 from .errors import InputError, unknown_name
 from .parts import CONDA, DISTRO, LOCAL, NVIDIA, PYPI, RUNFILE, UPSTREAM
-from .request import FRAMEWORKS, NVIDIA_LAYERS, Host, Request, Wish
+from .request import FRAMEWORKS, KERAS_BACKENDS, NVIDIA_LAYERS, Host, Request, Wish, keras_backend
 from .rules.registry import RULES
 from .versions import covers, first, leading, order, series
 
@@ -64,7 +64,19 @@ def request(catalog: Catalog, options: Mapping[str, Any], solve: bool) -> Reques
     rules = {*(rule.name for rule in RULES), *NODE_RULES} - {"not-offered"}
     waivers = sorted({choice("rule", name, rules) for name in items(options.get("waive"))})
     available = offers.recorded(catalog, host, wishes) if solve else None
-    return Request(host, (), tuple(waivers), available).wishing([*wishes, *frameworks])
+    wishes += with_keras_backend(frameworks) if solve else frameworks
+    return Request(host, (), tuple(waivers), available).wishing(wishes)
+
+
+def with_keras_backend(wishes: Iterable[Wish]) -> list[Wish]:
+    """Keras cannot be installed alone, and has its backend's Python."""
+    by_layer = {wish.layer: wish for wish in wishes}
+    if keras := by_layer.get("keras"):
+        backend = by_layer.get(keras_backend(by_layer), Wish(KERAS_BACKENDS[0]))
+        if keras.python and backend.python not in ("", keras.python):
+            raise InputError(f"keras shares the environment of {backend.layer}, so both need the same python.")
+        by_layer[backend.layer] = replace(backend, python=backend.python or keras.python)
+    return list(by_layer.values())
 
 
 def text(value: Any) -> str:

@@ -17,7 +17,8 @@ from ..sources.files import LocalFile
 from ..sources.supply import Supply
 
 BANNER = layout.BANNER
-OPTIONAL = tuple(map(os.path.dirname, (layout.MODULES_AT_BOOT, layout.DRACUT_SETTINGS)))
+OPTIONAL = (*map(os.path.dirname, (layout.MODULES_AT_BOOT, layout.DRACUT_SETTINGS)), layout.KERNELS)
+OURS = (layout.DEFAULT_TOOLKIT, f"{layout.ENVIRONMENTS}/")
 LISTS = ("files", "links", "absent", "uploads", "conda", "wheels")
 VERSIONLOCK = "python3-dnf-plugin-versionlock"
 
@@ -61,7 +62,7 @@ class Change:
     def as_dict(self) -> dict[str, Any]:
         """Of the directories that files and links go into, those that a system always has are not ours to set."""
         folders = {os.path.dirname(each["path"]) for each in (*self.data["files"], *self.data["links"])}
-        ours = sorted(folder for folder in folders if folder.startswith(layout.DEFAULT_TOOLKIT) or folder in OPTIONAL)
+        ours = sorted(folder for folder in folders if folder.startswith(OURS) or folder in OPTIONAL)
         homes = [layout.STATE] * ("record" in self.data) + [layout.UPLOADS] * bool(self.data["uploads"])
         return {**self.data, "why": self.summary(), "homes": homes, "directories": ours}
 
