@@ -7,6 +7,7 @@ from .events import Event, Kind
 from .fleet import Fleet
 from .inventory.hosts import Host
 from .results import Check, Diagnosis, Finding, Health, Plan, Result, Results, Run, Status
+from .rollout.results import Rollout
 
 __all__ = [
     "Access",
@@ -23,6 +24,7 @@ __all__ = [
     "Plan",
     "Result",
     "Results",
+    "Rollout",
     "Run",
     "Status",
 ]

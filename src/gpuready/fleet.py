@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
@@ -17,6 +18,8 @@ from .events import Event, Kind
 from .inventory.hosts import Host, reading
 from .launching import Job, Launcher
 from .results import Diagnosis, Plan, Result, Results, Run
+from .rollout import journal as journals
+from .rollout.results import Rollout
 
 # Ansible's exit statuses for: done, some host failed, some host unreachable.
 HOSTS_RAN = (0, 2, 4)
@@ -60,6 +63,20 @@ class Fleet:
 
     def verify(self, **settings: Any) -> Results[Run]:
         return self.play("verify", **settings)
+
+    def rollout(
+        self,
+        check: bool = False,
+        resume: bool = False,
+        abort: bool = False,
+        journal: Source = journals.DEFAULT,
+        workers: Sequence[str | Launcher] = (),
+        **settings: Any,
+    ) -> Rollout:
+        """Like `apply`, but in waves, each node drained for its turn. See docs/rollout.md."""
+        from .rollout.course import rollout
+
+        return rollout(self, check, resume, abort, Path(journal), workers, settings)
 
     def rollback(self, check: bool = False, **settings: Any) -> Results[Run]:
         return self.play("rollback", check=check, **settings)

@@ -1,8 +1,7 @@
-"""`Fleet.rollout`, and what it returns."""
+"""The course of a rollout, from its journal to its result."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import asdict
@@ -23,19 +22,17 @@ from .workers import Worker
 
 def rollout(
     fleet: Fleet,
-    *,
-    check: bool = False,
-    resume: bool = False,
-    abort: bool = False,
-    journal: str | os.PathLike[str] = journals.DEFAULT,
-    workers: Sequence[str | Launcher] = (),
-    **settings: Any,
+    check: bool,
+    resume: bool,
+    abort: bool,
+    path: Path,
+    workers: Sequence[str | Launcher],
+    settings: Mapping[str, Any],
 ) -> Rollout:
     if abort and (check or resume):
         raise InputError("A rollout is either aborted, or resumed or checked.")
     nodes = list(fleet.hosts((), **settings))
     launchers = [Worker(each) if isinstance(each, str) else each for each in workers]
-    path = Path(journal)
     kept = nullcontext(journals.rehearsal(path, resume)) if check else journals.opened(path, resume or abort)
     with kept as opened, closing(Phases(fleet, launchers, settings)) as phases:
         return run(Engine(fleet, phases, opened), nodes, check, abort)
