@@ -29,6 +29,7 @@ KEYS = {
     "pci_ranges": ("first_id", "last_id"),
     "python": ("version",),
     "repositories": ("system",),
+    "samples": ("version",),
     "systems": ("name",),
     "vendor_offers": ("system", "origin", "layer"),
     "vendor_packages": ("layer", "origin", "kind", "first_version"),

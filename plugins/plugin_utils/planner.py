@@ -17,6 +17,7 @@ from .diff.driver.role import driver as driver_change
 from .diff.framework import framework
 from .diff.nouveau import nouveau
 from .diff.removal import removal
+from .diff.samples import samples
 from .diff.toolkit import cuda, library
 from .diff.workstation import workstation
 from .errors import GpureadyError, unknown_name
@@ -35,6 +36,7 @@ ROLES: dict[str, Callable[[Context], Change]] = {
     "nccl": partial(library, layer="nccl"),
     "bazel": bazel,
     **{role: partial(framework, name=name) for name, role in FRAMEWORK_ROLES.items()},
+    "samples": samples,
     "workstation": workstation,
 }
 

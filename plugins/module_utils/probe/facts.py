@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from . import driver, kernel, managed, packages, pci, secure_boot, smi, system, toolkits, workstation
+from . import driver, kernel, managed, packages, pci, samples, secure_boot, smi, system, toolkits, workstation
 from .machine import Machine
 
 
@@ -36,6 +36,7 @@ def of(machine: Machine) -> dict[str, Any]:
         "toolkits": cuda,
         "cudnn": toolkits.library(machine, "cudnn", cuda),
         "nccl": toolkits.library(machine, "nccl", cuda),
+        "samples": samples.samples(machine),
         "bazel": toolkits.bazel(machine),
         "compilers": system.compilers(machine),
         "packages": packages.packages(machine),
