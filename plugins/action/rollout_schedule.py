@@ -47,7 +47,9 @@ class ActionModule(RolloutAction):
             return {**known, "state": schedule.after_failure(state, is_unreachable), "detail": gate.get("msg", "")}
         if self._task.args["decide"] == "waves":
             return known if host in self.variables["ansible_play_hosts"] else {**known, "state": states.REFUSED}
-        if state in (states.GATED, states.STAGING, *states.TURN) or (state == states.STAGED and "_gpuready_begun" in its):
+        if state in (states.GATED, states.STAGING, *states.TURN) or (
+            state == states.STAGED and "_gpuready_begun" in its
+        ):
             return {**known, "state": schedule.after_failure(state, True), "detail": "Its tasks broke off; see above."}
         return known
 

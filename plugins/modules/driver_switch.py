@@ -54,7 +54,11 @@ from ..module_utils.rollout import claim
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"switch": {"type": "dict", "required": True}, "rollout": {"type": "str"}, "proxy": downloads.PROXY_OPTION,},
+        argument_spec={
+            "switch": {"type": "dict", "required": True},
+            "rollout": {"type": "str"},
+            "proxy": downloads.PROXY_OPTION,
+        },
     )
     planned = module.params["switch"]
     with commands(module) as run, claim.exclusive(module.params["rollout"]):

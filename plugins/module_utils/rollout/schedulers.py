@@ -58,7 +58,9 @@ class Kubernetes(Scheduler):
 
     def jobs(self) -> list[str]:
         selector = f"spec.nodeName={self.node},status.phase!=Succeeded,status.phase!=Failed"
-        pods = [each["metadata"] for each in self._get("pods", "--all-namespaces", "--field-selector", selector)["items"]]
+        pods = [
+            each["metadata"] for each in self._get("pods", "--all-namespaces", "--field-selector", selector)["items"]
+        ]
         return [
             f"pod {pod['namespace']}/{pod['name']}"
             for pod in pods

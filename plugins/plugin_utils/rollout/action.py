@@ -11,14 +11,15 @@ from . import policy
 from .run import VARIABLE
 
 
-
 class RolloutAction(Action):
     def variable(self, name: str) -> Any:
         return self._templar.template(self.variables.get(name))
 
     @cached_property
     def chosen(self) -> policy.Variables:
-        return policy.Variables({name: self.variable(name) for name in (policy.PREFIX + each for each in policy.DEFAULTS)})
+        return policy.Variables(
+            {name: self.variable(name) for name in (policy.PREFIX + each for each in policy.DEFAULTS)}
+        )
 
     @cached_property
     def this_run(self) -> Run:

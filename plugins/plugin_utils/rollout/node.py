@@ -25,7 +25,10 @@ OVERRULED = {
 
 def as_if_idle(facts: dict[str, Any]) -> dict[str, Any]:
     """Its jobs will have ended by the time that it is changed."""
-    return {**facts, "driver": {**facts["driver"], "users": [each for each in facts["driver"]["users"] if each["daemon"]]}}
+    return {
+        **facts,
+        "driver": {**facts["driver"], "users": [each for each in facts["driver"]["users"] if each["daemon"]]},
+    }
 
 
 def target(plan: Plan) -> str:
@@ -45,7 +48,10 @@ def gated(node: Node, plan: Plan, record: claim.Record, run: claim.Run) -> dict[
         state, detail = states.SKIPPED, f"{waits_for}."
     elif steps or was_out:
         is_staged = is_claimed and (record["state"], record["target"]) == (states.STAGED, target(plan))
-        state, detail = states.STAGED if is_staged else states.GATED, "; ".join(steps) or "verify, and return to service"
+        state, detail = (
+            states.STAGED if is_staged else states.GATED,
+            "; ".join(steps) or "verify, and return to service",
+        )
     else:
         state, detail = states.MATCHING, ""
     hardware = [name.partition(" (")[0] for name in plan["gpus"]] + ["NVSwitch"] * bool(node.facts["nvswitches"])
@@ -98,7 +104,9 @@ def staging(node: Node, plan: Plan) -> dict[str, Any]:
         }
         for change in changes.values()
     ]
-    early = {key: driver[key] for key in ("homes", "uploads", "packages", "key", "sign_tool", "switch") if key in driver}
+    early = {
+        key: driver[key] for key in ("homes", "uploads", "packages", "key", "sign_tool", "switch") if key in driver
+    }
     # Its other files are what tells the next plan that the modules have to be reloaded.
     early["files"] = [file for file in driver.get("files", ()) if file["path"] == layout.SIGN_TOOL]
     return {

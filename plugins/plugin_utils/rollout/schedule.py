@@ -122,7 +122,9 @@ class Schedule:
 
     def waves(self) -> list[list[Member]]:
         """The turns to come, if all of them take as long and succeed."""
-        copies = (replace(each, state=STAGED if each.state in WAITING else each.state) for each in self.members.values())
+        copies = (
+            replace(each, state=STAGED if each.state in WAITING else each.state) for each in self.members.values()
+        )
         rehearsal, waves = Schedule(self.policy, copies), []
         wave = [each for each in rehearsal.members.values() if each.state in TURN] + rehearsal.admit()
         while wave:

@@ -26,7 +26,11 @@ if TYPE_CHECKING:
 @click.option("--max-failures", metavar="LIMIT", help="Failed nodes to put up with. [default: 0]")
 @click.option("--journal", type=click.Path(dir_okay=False), help="[default: gpuready-rollout.jsonl]")
 @click.option(
-    "--worker", "workers", multiple=True, metavar="COMMAND", help="Such as 'ssh HOST ansible-runner worker'; repeatable."
+    "--worker",
+    "workers",
+    multiple=True,
+    metavar="COMMAND",
+    help="Such as 'ssh HOST ansible-runner worker'; repeatable.",
 )
 @fleet_options()
 @catalog_option

@@ -65,7 +65,9 @@ def _request(job: Job, folder: Path) -> dict[str, Any]:
     (folder / "env/extravars").write_text(json.dumps(dict(job.variables), default=os.fspath), encoding="utf-8")
     access, prompts = _asking(job.access)
     with access.arguments(folder) as login:
-        options = [f"--inventory={each}" for each in job.inventory] + [f"--extra-vars={each}" for each in job.extra_vars]
+        options = [f"--inventory={each}" for each in job.inventory] + [
+            f"--extra-vars={each}" for each in job.extra_vars
+        ]
         options += [*login, *["--check"] * job.check]
     options += ["--ask-pass"] * bool(job.access.connection_password)
     options += ["--ask-become-pass"] * bool(job.access.become_password)
