@@ -92,7 +92,7 @@ def overrides(record: claim.Record) -> dict[str, Any]:
 
 
 def staging(node: Node, plan: Plan) -> dict[str, Any]:
-    """The part of the changes that no running program notices: the driver's build, and what gets a folder of its own."""
+    """The part of the changes that no running program notices: the driver's build, and what gets a new folder."""
     nothing: dict[str, Any] = {kind: [] for kind in (*LISTS, "homes", "directories")}
     changes, managed = dict(plan["changes"]), node.managed
     driver = changes.pop("driver", {})

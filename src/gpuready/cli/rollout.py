@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .hosts import fleet_options
+from .hosts import fleet_options, watched
 from .shared import BAD_INPUT, FAILED, catalog_option, json_option, show
 
 if TYPE_CHECKING:
@@ -37,8 +37,6 @@ if TYPE_CHECKING:
 @json_option
 def rollout(fleet: Fleet, site: str, as_json: bool, **given: Any) -> None:
     """Move a working fleet to a new stack: canaries first, then waves, each node drained for its turn."""
-    from .progress import watched
-
     with watched(fleet, changes=not given["check"]) as shown:
         quieter = replace(shown, on_event=lambda event: shown.on_event(_only_states_change(event)))
         try:
