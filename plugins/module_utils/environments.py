@@ -5,12 +5,21 @@ from __future__ import annotations
 import csv
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from .probe.machine import Machine
 
 # What the environment was made from. Kept in it, so that a repair installs the same versions.
 REQUIREMENTS = "requirements.txt"
+ADDED = "# added: "
+PIN = re.compile(r"^([\w.-]+)(?:==| @ file://\S*/[^/\s-]+-(?=[^/\s]+\.whl))([^\s-]+)", re.MULTILINE)
+# What the role writes into an environment.
+KERNEL = "kernel/kernel.json"
+STARTUP = "gpuready_startup"
+# From this Python on, the frameworks and all that they need have wheels.
+FIRST_WITH_WHEELS = (3, 10)
+FIRST_FOR_UV = (3, 6)
 
 
 def canonical(name: str) -> str:
@@ -18,21 +27,46 @@ def canonical(name: str) -> str:
 
 
 def pins(requirements: str) -> dict[str, str]:
-    return {canonical(name): version for name, version in re.findall(r"^([\w.-]+)==(\S+)", requirements, re.MULTILINE)}
+    """Of the lines NAME==VERSION, and of those that name a wheel on the node."""
+    return {canonical(name): version for name, version in PIN.findall(requirements)}
+
+
+def added(requirements: str) -> list[str]:
+    return re.findall(f"^{ADDED}(.*)", requirements, re.MULTILINE)
+
+
+def site_packages(path: str, python: str) -> str:
+    return f"{path}/lib/python{python}/site-packages"
+
+
+def tools(python: str) -> tuple[str, ...]:
+    """What an old Python's environment needs before the rest: the means to build source archives, and to install."""
+    release = tuple(map(int, python.split(".")))
+    return ("setuptools", "wheel") * (release < FIRST_WITH_WHEELS) + ("pip",) * (release < FIRST_FOR_UV)
+
+
+def distributions(machine: Machine, path: str) -> Iterator[tuple[str, str, str]]:
+    """The name, version and folder of metadata of each."""
+    for info in machine.glob(path, "lib/python*/site-packages/*.dist-info"):
+        name, _, version = os.path.basename(info)[: -len(".dist-info")].partition("-")
+        yield canonical(name), version, info
 
 
 def describe(machine: Machine, path: str) -> dict[str, Any]:
     installed, damaged = {}, []
-    for info in machine.glob(path, "lib/python*/site-packages/*.dist-info"):
-        name, _, version = os.path.basename(info)[: -len(".dist-info")].partition("-")
-        installed[canonical(name)] = version
+    for name, version, info in distributions(machine, path):
+        installed[name] = version
         rows = [row for row in csv.reader((machine.read(f"{info}/RECORD") or "").splitlines()) if len(row) == 3]
         files = ((file, int(size) if size.isdigit() else None) for file, _, size in rows)
         if not rows or not machine.has_files(os.path.dirname(info), files):
-            damaged.append(canonical(name))
-    required = pins(machine.read(f"{path}/{REQUIREMENTS}") or "")
+            damaged.append(name)
+    listing = machine.read(f"{path}/{REQUIREMENTS}") or ""
+    required = pins(listing)
+    # virtualenv, which the oldest Pythons get, writes the second.
+    is_virtual = machine.exists(f"{path}/pyvenv.cfg") or machine.glob(path, "lib/python*/orig-prefix.txt")
     return {
-        "python": machine.exists(f"{path}/bin/python") and machine.exists(f"{path}/pyvenv.cfg"),
+        "python": bool(is_virtual) and all(machine.exists(f"{path}/bin/{each}") for each in ("python", "activate")),
+        "added": added(listing),
         "required": required,
         "installed": installed,
         "damaged": sorted(name for name in required if name in damaged or name not in installed),

@@ -7,8 +7,9 @@ DOCUMENTATION = r"""
 module: wheel_environment
 short_description: Install exact wheels into a virtual environment
 description:
-  - Creates the environment and installs, with uv, the wheels that are missing, damaged or at another version. Each is
-    checked against its hash. Packages that were added by hand stay.
+  - Creates the environment and installs the wheels that are missing, damaged or at another version. Each is checked
+    against its hash. Those that are no longer required go, and packages that were added by hand stay.
+  - Below Python 3.10 it also takes source archives, and builds them with the environment's own setuptools.
 author: The gpuready maintainers
 extends_documentation_fragment: [gpuready.stack.common, gpuready.stack.common.internal, gpuready.stack.common.proxy]
 options:
@@ -17,8 +18,12 @@ options:
     type: path
     required: true
   prefix:
-    description: A conda prefix with Python and uv.
+    description: A conda prefix with Python, and with uv or, below Python 3.6, virtualenv.
     type: path
+    required: true
+  python:
+    description: The version of that Python, such as V(3.12).
+    type: str
     required: true
   requirements:
     description: Pins with hashes, in pip's format. By default, those that the environment was made from.
@@ -45,45 +50,103 @@ installed:
 """
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import downloads, environments
 from ..module_utils.probe.machine import Machine
 
+CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 
-def install(module: AnsibleModule, has_python: bool, needed: list[str]) -> None:
-    path, prefix = module.params["path"], module.params["prefix"]
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    # Beside the environment, so that unpacked files are linked into it rather than copied.
-    with tempfile.TemporaryDirectory(prefix=".staging-", dir=os.path.dirname(path)) as cache:
-        settings = {"UV_CACHE_DIR": cache, "UV_SYSTEM_CERTS": "1", "UV_NATIVE_TLS": "1", "UV_HTTP_TIMEOUT": "300"}
-        settings.update(environments.index_settings(module.params["index"], module.params["first_index"]))
 
-        def uv(*arguments: str) -> None:
-            argv = [f"{prefix}/bin/uv", "--no-config", "--no-python-downloads", "--quiet", *arguments]
-            module.run_command(argv, check_rc=True, environ_update=settings)
+class Uv:
+    def __init__(self, module: AnsibleModule, staging: str) -> None:
+        self.module, self.staging = module, staging
+        self.path, self.prefix = module.params["path"], module.params["prefix"]
 
-        if not has_python:
-            uv("venv", "--allow-existing", "--python", f"{prefix}/bin/python", path)
-        listing = Path(path, environments.REQUIREMENTS)
-        if module.params["requirements"]:
-            listing.write_text(module.params["requirements"], encoding="utf-8")
+    def create(self) -> None:
+        self._uv("venv", "--allow-existing", "--python", f"{self.prefix}/bin/python", self.path)
+
+    def install(self, *arguments: str) -> None:
         # Users cannot write bytecode here, and without it every import of a framework takes many seconds.
-        options = [
-            "--require-hashes",
-            "--no-deps",
-            "--only-binary",
-            ":all:",
-            "--compile-bytecode",
-            "--link-mode=hardlink",
-        ]
-        again = [f"--reinstall-package={name}" for name in needed]
-        uv("pip", "install", "--python", path, *options, *again, "--requirement", str(listing))
-    # uv leaves a lock file that anyone may write.
-    Path(path, ".lock").unlink(missing_ok=True)
+        self._uv("pip", "install", "--python", self.path, "--compile-bytecode", "--link-mode=hardlink", *arguments)
+
+    def uninstall(self, *names: str) -> None:
+        self._uv("pip", "uninstall", "--python", self.path, *names)
+
+    def _uv(self, *arguments: str) -> None:
+        settings = {
+            "UV_CACHE_DIR": self.staging,
+            "UV_SYSTEM_CERTS": "1",
+            "UV_NATIVE_TLS": "1",
+            "UV_HTTP_TIMEOUT": "300",
+        }
+        settings.update(environments.index_settings(self.module.params["index"], self.module.params["first_index"]))
+        argv = [f"{self.prefix}/bin/uv", "--no-config", "--no-python-downloads", "--quiet", *arguments]
+        self.module.run_command(argv, check_rc=True, environ_update=settings)
+        # uv leaves a lock file that anyone may write.
+        Path(self.path, ".lock").unlink(missing_ok=True)
+
+
+class Pip(Uv):
+    """For the Pythons that uv does not know."""
+
+    def create(self) -> None:
+        # virtualenv brings a pip of its own, to install the pinned one with.
+        shutil.rmtree(f"{environments.site_packages(self.path, self.module.params['python'])}/pip", ignore_errors=True)
+        self._python(self.prefix, "virtualenv", "--no-download", "--no-setuptools", "--no-wheel", self.path)
+
+    def install(self, *arguments: str) -> None:
+        self._python(self.path, "pip", "install", *arguments)
+
+    def uninstall(self, *names: str) -> None:
+        self._python(self.path, "pip", "uninstall", "--yes", *names)
+
+    def _python(self, home: str, program: str, *arguments: str) -> None:
+        settings = {
+            "PIP_CONFIG_FILE": os.devnull,
+            "PIP_CACHE_DIR": self.staging,
+            "TMPDIR": self.staging,
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            "PIP_NO_PYTHON_VERSION_WARNING": "1",
+            "PIP_TIMEOUT": "300",
+            "PIP_CERT": next(filter(os.path.exists, CERTIFICATES), ""),
+            "PIP_INDEX_URL": self.module.params["index"],
+            "PIP_EXTRA_INDEX_URL": self.module.params["first_index"],
+        }
+        urls = [urlsplit(self.module.params[name] or "") for name in ("index", "first_index")]
+        settings["PIP_TRUSTED_HOST"] = " ".join(url.hostname for url in urls if url.scheme == "http")
+        argv = [f"{home}/bin/python", "-s", "-m", program, "--quiet", *arguments]
+        self.module.run_command(argv, check_rc=True, environ_update={k: v for k, v in settings.items() if v})
+
+
+def converge(installer: Uv, python: str, state: dict[str, Any], requirements: str) -> None:
+    tools, listing = environments.tools(python), Path(installer.path, environments.REQUIREMENTS)
+    # Without its metadata a package counts as missing, and is installed over what is left of it.
+    for name, _, info in environments.distributions(Machine(), installer.path):
+        if name in state["damaged"]:
+            shutil.rmtree(info)
+    if not state["python"] or ("pip" in tools and "pip" in state["damaged"]):
+        installer.create()
+    sound = state["installed"].keys() - set(state["damaged"])
+    if dropped := (state["required"].keys() & sound) - environments.pins(requirements).keys():
+        installer.uninstall(*sorted(dropped))
+    listing.write_text(requirements, encoding="utf-8")
+    exactly = ("--require-hashes", "--no-deps")
+    if tools:
+        first = Path(installer.staging, "tools.txt")
+        lines = [line for line in requirements.splitlines() if environments.pins(line).keys() & set(tools)]
+        first.write_text("\n".join(lines), encoding="utf-8")
+        installer.install(*exactly, "--requirement", str(first))
+    # An isolated build would fetch tools of its own, unchecked.
+    installer.install(
+        *exactly, "--no-build-isolation" if tools else "--only-binary=:all:", "--requirement", str(listing)
+    )
 
 
 def main() -> None:
@@ -91,6 +154,7 @@ def main() -> None:
         argument_spec={
             "path": {"type": "path", "required": True},
             "prefix": {"type": "path", "required": True},
+            "python": {"type": "str", "required": True},
             "requirements": {"type": "str"},
             "index": {"type": "str"},
             "first_index": {"type": "str"},
@@ -100,14 +164,20 @@ def main() -> None:
     )
     os.umask(0o022)
     downloads.use_proxy(module.params["proxy"])
-    state = environments.describe(Machine(), module.params["path"])
-    wanted = environments.pins(module.params["requirements"] or "")
-    moved = [name for name, version in wanted.items() if state["installed"].get(name) != version]
-    needed = sorted({*state["damaged"], *moved})
-    changed = bool(needed) or not state["python"] or (bool(wanted) and wanted != state["required"])
+    path, python = module.params["path"], module.params["python"]
+    state = environments.describe(Machine(), path)
+    made_from = Machine().read(f"{path}/{environments.REQUIREMENTS}") or ""
+    requirements = module.params["requirements"] or made_from
+    wanted = environments.pins(requirements)
+    needed = [name for name in wanted if state["installed"].get(name) != wanted[name] or name in state["damaged"]]
+    changed = bool(needed) or not state["python"] or requirements != made_from
     if changed and not module.check_mode:
-        install(module, state["python"], needed)
-    module.exit_json(changed=changed, installed=needed)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        # Beside the environment, so that unpacked files are linked into it rather than copied.
+        with tempfile.TemporaryDirectory(prefix=".staging-", dir=os.path.dirname(path)) as staging:
+            installer = Pip if "pip" in environments.tools(python) else Uv
+            converge(installer(module, staging), python, state, requirements)
+    module.exit_json(changed=changed, installed=sorted(needed))
 
 
 if __name__ == "__main__":

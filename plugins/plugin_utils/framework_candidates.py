@@ -8,9 +8,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from . import hardware
 from .catalog import Catalog, Row
 from .parts import (
     ANYWHERE,
+    BUILT,
     NOWHERE,
     PYPI,
     UPSTREAM,
@@ -19,8 +21,8 @@ from .parts import (
     Keras,
     Wheel,
 )
-from .request import Request, Wish
-from .versions import compare, covers, leading, order, within
+from .request import Host, Request, Wish, keras_backend
+from .versions import above, compare, covers, leading, order, within
 
 
 def frameworks(catalog: Catalog, request: Request, wish: Wish) -> list[Framework]:
@@ -42,7 +44,7 @@ def frameworks(catalog: Catalog, request: Request, wish: Wish) -> list[Framework
         found = [_framework(catalog, request, wish, make, wish.version, wish.variant, None)]
     found.sort(key=lambda part: (order(part.version), order(getattr(part, "cuda", "") or "0")), reverse=True)
     return [
-        *_kept_frameworks(catalog, request, wish, releases),
+        *_kept_frameworks(catalog, request, wish, make, releases),
         *(part for part in found if part.origin != NOWHERE or wish.version),
     ]
 
@@ -60,16 +62,21 @@ def _wanted(releases: dict[tuple[str, str], Row], wish: Wish) -> dict[tuple[str,
 
 
 def _kept_frameworks(
-    catalog: Catalog, request: Request, wish: Wish, releases: dict[tuple[str, str], Row]
+    catalog: Catalog,
+    request: Request,
+    wish: Wish,
+    make: Callable[..., Framework],
+    releases: dict[tuple[str, str], Row],
 ) -> Iterator[Framework]:
     for offer in request.offers or ():
-        if offer.layer != wish.layer:
+        if offer.layer != wish.layer or (offer.origin == BUILT) != (make is Build):
             continue
-        (variant,) = offer.variants
+        # A build's variant tells its inputs apart, which is not the solver's concern.
+        variant, wished = ("", "") if make is Build else (offer.variants[0], wish.variant)
         has_version = not wish.version or covers(wish.version, offer.version)
-        if has_version and wish.python in ("", offer.python) and variant.startswith(wish.variant):
-            row = releases.get((offer.version, variant))
-            part = _framework(catalog, request, replace(wish, python=offer.python), Wheel, offer.version, variant, row)
+        if has_version and wish.python in ("", offer.python or wish.python) and variant.startswith(wished):
+            row, python = releases.get((offer.version, variant)), offer.python or wish.python
+            part = _framework(catalog, request, replace(wish, python=python), make, offer.version, variant, row)
             if part.origin != NOWHERE:
                 yield replace(part, kept=True)
 
@@ -83,19 +90,53 @@ def _framework(
     variant: str,
     row: Row | None,
 ) -> Framework:
-    python = "" if wish.layer == "torch7" else wish.python or _default_python(catalog, row["python"] if row else "")
-    origin = UPSTREAM if make is Build or (variant and not row) else (row or Row()).get("origin", PYPI)
-    if wish.origin not in ("", origin):
+    is_plan = request.offers is not None
+    # In a plan, Keras gets its backend's.
+    python = wish.python or (
+        "" if is_plan and make is Keras else _default_python(catalog, row["python"] if row else "")
+    )
+    like = row or (_latest_wheel(catalog, request.host, wish.layer, variant) if make is Wheel else None)
+    is_guess = variant and not row and (wish.layer == "torch" or not like)
+    origin = UPSTREAM if make is Build or is_guess else (row or Row()).get("origin", PYPI)
+    # PyTorch alone has an index of its own.
+    if wish.origin not in ("", origin) or (is_plan and make is Wheel and origin == UPSTREAM and wish.layer != "torch"):
         origin = NOWHERE
-    common: dict[str, Any] = {"name": wish.layer, "version": version, "variant": variant, "python": python, "row": row}
-    common["origin"] = ANYWHERE if request.offers is None and origin != NOWHERE and not wish.near else origin
+    common: dict[str, Any] = {"name": wish.layer, "version": version, "variant": variant, "row": row}
+    common["python"] = "" if wish.layer == "torch7" else python
+    common["origin"] = ANYWHERE if not is_plan and origin != NOWHERE and not wish.near else origin
+    if is_plan and make is Keras:
+        common["backend"] = keras_backend([each.layer for each in request.wishes])
     if make is not Wheel:
         return make(**common)
-    has_extra = row is not None and "[" in row["package"]
-    may_use_host = has_extra and request.offers is None and not wish.with_extra
-    is_assumed = request.offers is None and not (wish.variant or wish.near or wish.origin)
-    cuda = row["cuda"] if row else _cuda_of(variant)
-    return make(cuda=cuda, may_use_host=may_use_host, is_assumed=is_assumed, **common)
+    common["cuda"] = row["cuda"] if row else _cuda_of(variant)
+    if is_plan:
+        return make(package=like["package"] if like else wish.layer, **_cuda_libraries(catalog, request, row), **common)
+    may_use_host = row is not None and "[" in row["package"] and not wish.with_extra
+    return make(may_use_host=may_use_host, is_assumed=not (wish.variant or wish.near or wish.origin), **common)
+
+
+def _latest_wheel(catalog: Catalog, host: Host, name: str, variant: str) -> Row | None:
+    """The best guide to how a release that the catalog lacks is packaged."""
+    rows = [row for row in catalog.rows("wheels", framework=name, arch=host.arch) if row["variant"].startswith(variant)]
+    return max(rows, key=lambda row: order(row.words("releases")[-1]), default=None)
+
+
+def _cuda_libraries(catalog: Catalog, request: Request, row: Row | None) -> dict[str, Any]:
+    """Those that the role gives a wheel, as far as the GPUs can use them."""
+    if not row:
+        return {}
+    last = _last_cudnn(catalog, request.host.gpus)
+    cudnn = re.search(r"cudnn=([\d.]+)", row["runtime"])
+    return {
+        "runtime": () if cudnn and above(cudnn[1], last) else tuple(filter(None, row["runtime"].split(";"))),
+        "last_cudnn": last if row["newest_cudnn"] == "yes" else "",
+    }
+
+
+@cache
+def _last_cudnn(catalog: Catalog, gpus: tuple[str, ...]) -> str:
+    limits = (leading(hardware.by_text(catalog, text).limit("last_cudnn")[0]) for text in gpus)
+    return min(filter(None, limits), key=order, default="")
 
 
 def _cuda_of(variant: str) -> str:

@@ -17,6 +17,7 @@ LOCAL = "local"  # in gpuready_files
 CONDA = "conda-forge"
 PYPI = "pypi"
 UPSTREAM = "upstream"
+BUILT = "built"  # a framework that the node has, or has locked, as a source build
 ADOPTED = "adopted"  # on the node already, and not put there by gpuready
 NOWHERE = "nowhere"  # pinned, but no source has it
 
@@ -135,6 +136,10 @@ class Wheel(Framework):
     cuda: str = ""  # what it was built with, known from its variant even where it has no row
     may_use_host: bool = False  # named without the extra that brings its CUDA libraries
     is_assumed: bool = False  # named without a variant, as for a plain `pip install`
+    # What the role sees to, and so only a plan has:
+    package: str = ""  # with the extra that brings its CUDA libraries
+    runtime: tuple[str, ...] = ()  # conda specs of the CUDA libraries that it gets beside the toolkit
+    last_cudnn: str = ""  # the newest that has code for all the GPUs
 
 
 class Build(Framework):
@@ -142,8 +147,11 @@ class Build(Framework):
         return "Torch7" if self.name == "torch7" else f"{self.name} {self.version} from source"
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Keras(Framework):
     """It has no GPU code of its own."""
+
+    backend: str = ""  # in a plan, the framework in whose environment it goes
 
 
 class FabricManager(Part):

@@ -7,10 +7,13 @@ from typing import Any
 
 from .machine import Machine, find
 
-NVIDIAS = re.compile(r"nvidia|libcuda|cudnn|nccl|^cuda-|^libnv(?!me)|xnvctrl|^datacenter-gpu|^nvlsm$")
+NVIDIAS = re.compile(r"nvidia|libcuda|cudnn|nccl|^cuda-|^libnv(?!me)|xnvctrl|^datacenter-gpu|^nvlsm$|^torch7-nv$")
 NEIGHBOURS = re.compile(
     r"^linux-(headers|image)-|^kernel[\d.]*(-64k|-uek)?(-core|-devel|-modules-extra)?(-matched)?$|^glx-|^update-glx$"
     r"|^(dkms|apt|gcc|make|perl|openssl|mokutil|infiniband-diags|epel-release)$|versionlock$"
+    # What the CUDA samples need.
+    r"|^(freeglut3?|libglut|libglu1-mesa|mesa-libGLU|lib[xX](11|i|mu)|libfreeimage)-dev(el)?$"
+    r"|^(graphviz|libgomp1?|libquadmath0?)$"
 )
 # What a driver cannot do without. Documentation is often left out on purpose.
 VITAL_FILE = re.compile(r"^/usr/(?:bin/|src/|lib(?:64)?/.*\.so).*$", re.MULTILINE)

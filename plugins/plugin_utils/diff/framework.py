@@ -1,31 +1,49 @@
-"""A framework from wheels: a Python of its own, an environment per release, and links to the one in use."""
+"""A framework: from wheels, an environment per release with the CUDA libraries that it lacks; or a build."""
 
 from __future__ import annotations
 
-from ...module_utils import environments, layout
+from ...module_utils import environments
 from .. import recipes
-from ..parts import Wheel
-from ..sources.wheels import as_requirements
-from .change import BANNER, Change, Context
+from ..parts import Build, Wheel
+from .build import want_build
+from .change import Change, Context
+from .environment import want_environment
+from .torch7_packages import want_packages
+from .ways_in import want_ways_in
+
+# By framework and package manager. MXNet draws networks with Graphviz, and links these libraries of GCC's.
+SYSTEM_PACKAGES = {
+    ("mxnet", "apt"): ("graphviz", "libgomp1", "libquadmath0"),
+    ("mxnet", "dnf"): ("graphviz", "libgomp", "libquadmath"),
+}
 
 
 def framework(context: Context, name: str) -> Change:
-    change, wheel = Change(context), context.stack.get(name)
-    if not isinstance(wheel, Wheel):
-        return change
-    python, path = recipes.python(wheel.python), recipes.environment(wheel)
-    change.want_packages(f"Python {wheel.python}", python, python.specs)
-    state = context.node.managed["environments"].get(path)
-    locked = environments.pins("\n".join(context.supply.locked.get("wheels", {}).get(name, ())))
-    job = {"path": path, "prefix": python.prefix, **context.supply.indexes(wheel)}
-    if not state or not state["required"] or (locked and not locked.items() <= state["installed"].items()):
-        change.why.append(f"bring {wheel} to the locked wheels" if state and state["required"] else f"install {wheel}")
-        if not context.offline:
-            change.data["wheels"].append({**job, "requirements": as_requirements(context.supply.wheel_pins(wheel))})
-    elif state["damaged"] or not state["python"]:
-        change.why.append(f"repair {', '.join(state['damaged']) or path}")
-        change.data["wheels"].append(job)
-    change.want_file(f"{path}/launcher", f'#!/bin/sh\n{BANNER}exec {path}/bin/python "$@"\n', "0755")
-    change.want_link(f"{layout.ENVIRONMENTS}/{name}", path)
-    change.want_link(f"{layout.LAUNCHERS}/{name}-python", f"{path}/launcher")
+    """Keras has no change of its own, as it comes with its backend."""
+    change, part = Change(context), context.stack.get(name)
+    if isinstance(part, Wheel):
+        _want_wheel(change, part)
+    elif isinstance(part, Build) and context.supply.settings.details_of(name).from_package:
+        want_packages(change)
+    elif isinstance(part, Build):
+        want_build(change, part)
     return change
+
+
+def _want_wheel(change: Change, wheel: Wheel) -> None:
+    context = change.context
+    environment = recipes.environment(wheel, context.stack, context.supply.settings)
+    packages = want_environment(change, environment, str(wheel))
+    libraries = ""
+    if runtime := recipes.runtime(wheel):
+        change.want_packages(f"the CUDA {wheel.cuda} libraries for {wheel.name}", runtime, runtime.specs)
+        libraries = f"{runtime.prefix}/lib"
+    elif wheel.package == "tensorflow[and-cuda]":
+        # Some releases overlook what that extra installs, and then use the toolkit's libraries or the CPU.
+        libraries = f"{environments.site_packages(environment.path, wheel.python)}/nvidia/*/lib"
+    want_ways_in(change, wheel, environment.path, "ipykernel" in packages, libraries=libraries)
+    facts = context.node.facts
+    needed = SYSTEM_PACKAGES.get((wheel.name, facts["system"]["package_manager"]), ())
+    if missing := [name for name in needed if name not in facts["packages"]]:
+        change.why.append(f"install {', '.join(missing)}")
+        change.want_system_packages(dict.fromkeys(missing, ""))

@@ -6,7 +6,22 @@ import re
 
 from ..catalog import Catalog
 from ..findings import Finding, doubt, refuse, warn
-from ..parts import UPSTREAM, Bazel, Build, Cuda, Driver, Framework, Gcc, Glibc, Gpu, Keras, Library, Part, Wheel
+from ..parts import (
+    ANYWHERE,
+    UPSTREAM,
+    Bazel,
+    Build,
+    Cuda,
+    Driver,
+    Framework,
+    Gcc,
+    Glibc,
+    Gpu,
+    Keras,
+    Library,
+    Part,
+    Wheel,
+)
 from ..versions import above, below, in_words, leading, major, may_be_within, within
 from .driver import runs_cuda
 from .gpu import dropped_by_cuda
@@ -41,7 +56,7 @@ def gpu_wheel(catalog: Catalog, gpu: Gpu, wheel: Wheel) -> Finding | None:
 def gpu_wheel_cudnn(catalog: Catalog, gpu: Gpu, wheel: Wheel) -> Finding | None:
     """The cuDNN that pip installs with the wheel still has kernels for the GPU."""
     last, row = gpu.limit("last_cudnn")
-    if not wheel.row or wheel.row["newest_cudnn"] != "yes" or not leading(last):
+    if not wheel.row or wheel.row["newest_cudnn"] != "yes" or not leading(last) or wheel.last_cudnn:
         return None
     message = f"pip installs {wheel} with the newest cuDNN, and none after {last} has code for the {gpu}"
     return warn(message, f"Install nvidia-cudnn-cu{major(wheel.cuda)}=={last}.* with it.", row)
@@ -76,7 +91,7 @@ def wheel_glibc(catalog: Catalog, wheel: Wheel, glibc: Glibc) -> Finding | None:
 def wheel_libraries(catalog: Catalog, wheel: Wheel, part: Cuda | Library) -> Finding | None:
     """A wheel that brings no CUDA libraries finds the ones it loads on the host."""
     column = f"host_{part.kind}"
-    if not wheel.row:
+    if not wheel.row or wheel.runtime:
         return None
     if needed := wheel.row[column]:
         if within(part.shown, needed):
@@ -126,7 +141,10 @@ def gpu_build(catalog: Catalog, gpu: Gpu, build: Build) -> Finding | None:
 def build_needs(catalog: Catalog, build: Build, part: Part) -> Finding | None:
     """A source build gets a version that can work, and is warned off one that its makers did not test."""
     row = build.row
-    if not row or f"{part.kind}_works" not in row or (row["hermetic"] == "yes" and isinstance(part, Cuda | Library)):
+    if not row or f"{part.kind}_works" not in row:
+        return None
+    # A hermetic build can fetch a CUDA of its own, but the role has it use the node's.
+    if row["hermetic"] == "yes" and isinstance(part, Cuda | Library) and part.origin == ANYWHERE:
         return None
     works, tested = row[f"{part.kind}_works"], row[f"{part.kind}_tested"]
     remedy = f"Use {part.title} {in_words(tested or works)}."
@@ -146,3 +164,20 @@ def keras_backend(catalog: Catalog, keras: Keras, backend: Framework) -> Finding
         return None
     needed = f"{backend.name} {in_words(row[backend.name])}"
     return refuse(f"{keras} needs {needed}, not {backend.version}", f"Use {needed}.", row, backend.name)
+
+
+@rule("keras-environment", Keras, Framework)
+def keras_environment(catalog: Catalog, keras: Keras, backend: Framework) -> Finding | None:
+    """Keras can be installed in its backend's environment."""
+    row = keras.row
+    if not row or backend.name != keras.backend:
+        return None
+    if not row[backend.name]:
+        return refuse(f"{keras} does not run on {backend.name}", "Use Keras 3, or add tensorflow.", row)
+    if backend.name == "tensorflow" and major(keras.version) == "3" and below(backend.version, "2.16"):
+        return refuse(f"{backend} requires Keras 2, not {keras.version}", "Use tensorflow 2.16 or later.", row)
+    if keras.python not in ("", backend.python) or not within(backend.python, row["python"]):
+        needed = f"Python {keras.python or in_words(row['python'])}"
+        message = f"{keras} needs {needed}, and shares the Python {backend.python} of {backend}"
+        return refuse(message, f"Give {backend.name} {needed}.", row, about=("framework", "python"))
+    return None

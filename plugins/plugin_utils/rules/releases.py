@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..catalog import Catalog
 from ..findings import Finding, refuse, unknown
-from ..parts import NOWHERE, Bazel, Cuda, Driver, Framework, Library, Part
+from ..parts import NOWHERE, UPSTREAM, Bazel, Cuda, Driver, Framework, Library, Part
 from .frameworks import CPU_ONLY
 from .registry import rule
 
@@ -29,6 +29,8 @@ def not_offered(catalog: Catalog, part: Part) -> Finding | None:
     message = f"no source that can be used here offers {part.title} {part.version}"
     if isinstance(part, Framework):
         message = f"no source that can be used here offers {part}"
+        if part.name == "jax" and part.row and part.row["origin"] == UPSTREAM:
+            message += ": its CUDA build is not on PyPI, and Google's own list of files has no hashes"
     elif isinstance(part, Driver) and part.kernel_module:
         message += f" with the {part.kernel_module} kernel module"
     return refuse(message, "Use another version or source.", part.row or _newest_source(catalog, part))

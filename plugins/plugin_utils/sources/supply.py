@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from ...module_utils.environments import index_settings
 from .. import catalog, recipes
+from ..builds.site import Site
 from ..drivers import kernels
 from ..drivers.installed import releases
 from ..errors import SourceError
 from ..memo import Memo, Result
 from ..node import Node
-from ..parts import UPSTREAM, Wheel
 from ..request import Offer
 from ..settings import Settings
 from . import files, wheels
@@ -30,10 +30,13 @@ AskNode = Callable[[list[str], dict[str, Any]], dict[str, Any]]
 class Supply:
     MANAGERS = ("apt", "dnf")
 
-    def __init__(self, facts: dict[str, Any], settings: Settings, memo: Memo, ask_node: AskNode) -> None:
+    def __init__(
+        self, facts: dict[str, Any], settings: Settings, memo: Memo, ask_node: AskNode, site: Site | None = None
+    ) -> None:
         self.node = Node(catalog.load(settings.catalog), facts, settings.request.host.gpus)
         self.settings = settings
         self.memo = memo
+        self.site = site or Site()
         self.drivers = Drivers(self)
         self.locked: dict[str, Any] = {}  # the `packages` of the node's entry in the lock file
         self.preferred: dict[str, Any] | None = None  # an entry that no longer fits, to stay close to
@@ -70,18 +73,21 @@ class Supply:
         keep = _exactly(builds or {name: (state["version"], state["build"]) for name, state in installed.items()})
         return self._conda(("solve", recipe, keep), lambda channel: channel.solve(recipe, keep))
 
-    def wheel_pins(self, wheel: Wheel) -> dict[str, list[str]]:
-        locked: dict[str, list[str]] = self.locked.get("wheels", {}).get(wheel.name, {})
-        if not locked:
-            state = (
-                self.node.managed["environments"].get(recipes.environment(wheel), {}) if self.keeps_installed else {}
-            )
-            made_from = [f"{name}=={version}" for name, version in state.get("required", {}).items()]
-            earlier = list(self._preferred("wheels").get(wheel.name, ()))
-            asked = recipes.requirements(wheel)
-            return self._wheels(wheel, [*asked, *(earlier if asked[0] in earlier else made_from)])
+    def wheel_pins(self, environment: recipes.Environment) -> wheels.Pins:
+        """As near as its requirements allow to those of the lock file, or else to those that the node has."""
+        state = self.node.managed["environments"].get(environment.path, {}) if self.keeps_installed else {}
+        made_from = [f"{name}=={version}" for name, version in state.get("required", {}).items()]
+        earlier = self.locked_wheels(environment) or self._preferred("wheels").get(environment.name, ())
+        return self._wheels(environment, [*environment.requirements, *environment.added], list(earlier or made_from))
+
+    def locked_wheels(self, environment: recipes.Environment) -> wheels.Pins:
+        return dict(self.locked.get("wheels", {}).get(environment.name, {}))
+
+    def wheels_to_install(self, environment: recipes.Environment) -> wheels.Pins:
+        if not (locked := self.locked_wheels(environment)):
+            return self.wheel_pins(environment)
         try:
-            listed = self._wheels(wheel, list(locked))
+            listed = self._wheels(environment, list(locked), [])
         except SourceError as error:
             raise SourceError(f"A locked wheel cannot be had. {error} {UPDATE_LOCK}") from error
         if altered := [pin for pin, hashes in locked.items() if not {*hashes} & {*listed.get(pin, ())}]:
@@ -89,10 +95,6 @@ class Supply:
                 f"The package index no longer has the locked files of {', '.join(altered)}. {UPDATE_LOCK}"
             )
         return locked
-
-    def indexes(self, wheel: Wheel) -> dict[str, str]:
-        upstream = f"{self.settings.pytorch_index.rstrip('/')}/{wheel.variant}" if wheel.origin == UPSTREAM else ""
-        return {"index": self.settings.pypi_index, "first_index": upstream}
 
     @cached_property
     def files(self) -> list[LocalFile]:
@@ -170,10 +172,11 @@ class Supply:
         host = self.node.host
         return self.memo(("conda", self.settings.conda_channel, host.arch, host.glibc, *question), work)
 
-    def _wheels(self, wheel: Wheel, requirements: list[str]) -> dict[str, list[str]]:
-        host, indexes = self.node.host, index_settings(**self.indexes(wheel))
-        key = ("wheels", requirements, wheel.python, host.arch, host.glibc, indexes)
-        return self.memo(key, lambda: wheels.resolve(requirements, wheel.python, host, indexes))
+    def _wheels(self, environment: recipes.Environment, requirements: list[str], preferred: list[str]) -> wheels.Pins:
+        host, python = self.node.host, environment.python
+        indexes = index_settings(self.settings.pypi_index, environment.first_index)
+        key = ("wheels", requirements, preferred, python, host.arch, host.glibc, indexes)
+        return self.memo(key, lambda: wheels.resolve(requirements, python, host, indexes, preferred))
 
 
 def _exactly(builds: dict[str, tuple[str, str]]) -> list[str]:
