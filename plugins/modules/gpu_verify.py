@@ -13,7 +13,7 @@ author: The gpuready maintainers
 extends_documentation_fragment: [gpuready.stack.common.internal]
 options:
   programs:
-    description: The programs' sources, by file name.
+    description: The programs' sources, by file name. The action plugin gives those of the C(verify) role.
     type: dict
     required: true
   expected:
@@ -30,13 +30,12 @@ options:
 EXAMPLES = r"""
 - name: Run the checks
   gpuready.stack.gpu_verify:
-    programs: "{{ programs }}"
     expected: "{{ gpuready_plan.expected }}"
 """
 
 RETURN = r"""
 checks:
-  description: Each check's C(name), C(status) and C(detail).
+  description: Each check's C(name), C(status) and C(detail). Some have figures too, as C(code) or C(benchmark).
   returned: always
   type: list
   elements: dict
@@ -45,15 +44,36 @@ checks:
 import os
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import layout
-from ..module_utils.checks import FAILED, PENDING, Checks, mark
+from ..module_utils.checks import FAILED, PENDING, benchmarks, failures, suite
+from ..module_utils.checks.session import TIME_LIMIT, Session
+from ..module_utils.commands import Result
+from ..module_utils.probe import smi
+from ..module_utils.probe.machine import Machine
 
 USER = "nobody"
-TIME_LIMIT = "600"
+SMI_TIME_LIMIT = 60
+
+
+def shell(module: AnsibleModule, home: str, command: str) -> Result:
+    login = ["env", "-i", f"HOME={home}", f"USER={USER}", "bash", "-lc", f"cd ~/project || exit; {command}"]
+    argv = ["timeout", "-k", "10", str(TIME_LIMIT), "runuser", "-u", USER, "--", *login]
+    return Result(*module.run_command(argv, expand_user_and_vars=False))
+
+
+def lay_out(home: str, programs: dict[str, str]) -> None:
+    # Bazel will not have its cache, which is in the home, inside the project.
+    project = Path(home, "project")
+    project.mkdir()
+    for name, source in programs.items():
+        (project / name).write_text(source, encoding="utf-8")
+    for folder in (home, project):
+        shutil.chown(folder, USER)
 
 
 def main() -> None:
@@ -64,38 +84,22 @@ def main() -> None:
             "checks": {"type": "list", "elements": "dict", "default": []},
         },
     )
+    expected = module.params["expected"]
     os.umask(0o022)
-    mark(layout.UNVERIFIED, True)
+    # This has the next run verify again, for as long as a check fails or waits. A benchmark does not count.
+    unverified = Path(layout.UNVERIFIED)
+    unverified.parent.mkdir(parents=True, exist_ok=True)
+    unverified.touch()
+    gpus = [] if expected["no_gpu"] else smi.query(Machine(timeout=SMI_TIME_LIMIT), may_load_module=False)["gpus"]
     # Not /tmp, which hardened hosts mount noexec.
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(layout.UNVERIFIED)) as home:
-        # Bazel will not have its cache, which is in the home, inside the project.
-        project = Path(home, "project")
-        project.mkdir()
-        for name, source in module.params["programs"].items():
-            (project / name).write_text(f"{source}\n", encoding="utf-8")
-        for folder in (home, project):
-            shutil.chown(folder, USER)
-
-        def shell(command: str) -> tuple[int, str]:
-            login = [
-                "env",
-                "-i",
-                f"HOME={home}",
-                f"USER={USER}",
-                "bash",
-                "-lc",
-                f"cd ~/project && {{ {command}; }} 2>&1",
-            ]
-            argv = ["timeout", "-k", "10", TIME_LIMIT, "runuser", "-u", USER, "--", *login]
-            status, output, errors = module.run_command(argv, expand_user_and_vars=False)
-            return status, output or errors
-
-        checks = module.params["checks"] + Checks(shell, module.params["expected"]).run()
-    mark(layout.UNVERIFIED, any(check["status"] in (FAILED, PENDING) for check in checks))
-    failed = [f"{check['name']}: {check['detail']}" for check in checks if check["status"] == FAILED]
-    if failed:
-        module.fail_json(msg="\n".join(["These checks failed:", *failed]), checks=checks)
-    module.exit_json(checks=checks)
+    with tempfile.TemporaryDirectory(dir=unverified.parent) as home:
+        lay_out(home, module.params["programs"])
+        session = Session(partial(shell, module, home), expected, gpus)
+        checks = module.params["checks"] + suite.run(session)
+        if not any(check["status"] in (FAILED, PENDING) for check in checks):
+            unverified.unlink(missing_ok=True)
+        checks += list(benchmarks.run(session, checks))
+    module.exit_json(checks=checks, **failures(checks))
 
 
 if __name__ == "__main__":

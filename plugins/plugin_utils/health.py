@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils import layout
 from ..module_utils.checks import FAILED, NOT_RUN, PASSED, PENDING, check
+from ..module_utils.probe.system import LIBRARY_FOLDERS
+from . import benchmark, recipes
+from .diff import samples
 from .node import Node
-from .parts import ADOPTED, Bazel, Cuda, Gpu, Part, Wheel
+from .parts import ADOPTED, Bazel, Build, Cuda, Gpu, Part, Wheel
 from .rules.gpu import nvcc_target
+from .settings import Settings
 from .solver import Stack
-from .versions import below
+from .versions import below, first, leading
 
 FIRST_CMAKE = "3.18"
+FIRST_WITH_KERAS = "1.4"
 
 
 def is_held_by_nouveau(node: Node) -> bool:
@@ -73,25 +79,61 @@ def _gpus_answer(node: Node, stack: Stack, waiting_for: str) -> dict[str, str]:
     return check("gpu", FAILED, f"{cause}; `gpuready doctor` looks for the cause")
 
 
-def expected(node: Node, stack: Stack, givens: list[Part], answering: dict[str, str]) -> dict[str, Any]:
+def expected(
+    node: Node, stack: Stack, givens: list[Part], answering: dict[str, str], settings: Settings
+) -> dict[str, Any]:
     """The arguments of gpu_verify."""
     gpus = [part for part in givens if isinstance(part, Gpu) and part.version]
     cuda, bazel = stack.get("cuda"), stack.get("bazel")
     foreign = node.foreign_toolkit() if cuda and cuda.origin == ADOPTED else None
+    toolkit = foreign["path"] if foreign else layout.DEFAULT_TOOLKIT
     cmake = node.facts["compilers"].get("cmake", {}).get("version")
     obstacle = (
         {**answering, "status": NOT_RUN, "detail": "no GPU answers"} if answering["status"] == FAILED else answering
     )
     return {
         **{layer: stack[layer].shown if layer in stack else None for layer in ("cuda", "cudnn", "nccl", "bazel")},
-        "nvcc": f"{foreign['path']}/bin/nvcc" if foreign else "nvcc",
+        "nvcc": f"{toolkit}/bin/nvcc" if foreign else "nvcc",
         "old_cmake": cmake if cmake and below(cmake, FIRST_CMAKE) else None,
         "cupti": not foreign,
         "targets": sorted({nvcc_target(node.catalog, gpu, cuda) for gpu in gpus}) if isinstance(cuda, Cuda) else [],
         "capabilities": sorted({gpu.version for gpu in gpus}),
+        "has_several_gpus": len(node.gpus) != 1,
+        # Those that wheels bring come first, as they tend to be newer.
+        "cuobjdumps": [f"{_packages_of('*')}/triton/*/*/bin/cuobjdump", f"{toolkit}/bin/cuobjdump"],
+        "libraries": [f"{folder}/lib*.so*" for folder in (f"{toolkit}/lib64", *LIBRARY_FOLDERS)],
         "bazel_needs_registry": isinstance(bazel, Bazel) and bazel.needs_registry,
-        "frameworks": [
-            {"name": part.name, "version": part.version} for part in stack.values() if isinstance(part, Wheel)
-        ],
+        "samples": samples.tree(node, cuda) if settings.samples and cuda else None,
+        "frameworks": [_framework(part, settings) for part in stack.values() if isinstance(part, Wheel | Build)],
+        "keras": _home_of_keras(stack),
+        "benchmark": benchmark.wanted(settings, stack),
         "no_gpu": None if answering["status"] == PASSED else obstacle,
     }
+
+
+def _packages_of(framework: str) -> str:
+    return f"{layout.ENVIRONMENTS}/{framework}/lib/python*/site-packages"
+
+
+def _framework(part: Wheel | Build, settings: Settings) -> dict[str, Any]:
+    """Its libraries are given as patterns. A source build says the version of its ref, which may be any."""
+    packages = _packages_of(part.name)
+    if settings.details_of(part.name).from_package:
+        own = [f"{folder}/libTHC.so*" for folder in LIBRARY_FOLDERS]
+    elif part.name == "torch7":
+        own = [f"{layout.ENVIRONMENTS}/torch7/lib/libTHC.so*"]
+    else:
+        own = [f"{packages}/{part.name}*/**/*.so*"]
+    runtime = recipes.runtime(part) if isinstance(part, Wheel) else None
+    return {
+        "name": part.name,
+        "version": first(leading(part.version), 3) if isinstance(part, Wheel) else None,
+        "own_libraries": own,
+        "cuda_libraries": [f"{packages}/nvidia/*/lib/*.so*", *([f"{runtime.prefix}/lib/*.so*"] if runtime else [])],
+    }
+
+
+def _home_of_keras(stack: Stack) -> str | None:
+    if "keras" in stack:
+        return "keras"
+    return "tensorflow" if "tensorflow" in stack and not below(stack["tensorflow"].version, FIRST_WITH_KERAS) else None

@@ -8,48 +8,9 @@ import pytest
 from support import serving
 
 from ansible_collections.gpuready.stack.plugins.module_utils import downloads, layout
-from ansible_collections.gpuready.stack.plugins.module_utils.checks import Checks
 from ansible_collections.gpuready.stack.plugins.module_utils.packages import apt_sources
 from ansible_collections.gpuready.stack.plugins.module_utils.probe.machine import Machine, find
 from ansible_collections.gpuready.stack.plugins.plugin_utils.memo import SharedMemo
-
-EXPECTED = {
-    "cuda": "12.2",
-    "cudnn": "9.1.0",
-    "nccl": None,
-    "bazel": None,
-    "frameworks": [],
-    "no_gpu": None,
-    "nvcc": "/usr/bin/nvcc",
-    "cupti": False,
-    "targets": ["6.1"],
-    "capabilities": ["6.1"],
-}
-
-
-def outcomes(answers):
-    def shell(command):
-        return next(answer for ending, answer in answers.items() if ending in command)
-
-    return {check["name"]: (check["status"], check["detail"]) for check in Checks(shell, EXPECTED).run()}
-
-
-def test_with_a_gpu_each_check_stands_on_its_own_program():
-    answers = {
-        "stack.cu": (0, "CUDA 12.2, cuDNN 9.1.0"),
-        "stack cudnn": (1, "x\nerror: cudnnCreate"),
-        "stack cuda": (0, "ran"),
-    }
-    assert outcomes(answers) == {
-        "nvcc": ("passed", "CUDA 12.2, cuDNN 9.1.0"),
-        "cuda-kernel": ("passed", "ran"),
-        "cudnn-gpu": ("failed", "error: cudnnCreate"),
-    }
-
-
-def test_a_library_of_another_version_fails_and_what_needs_it_is_not_run():
-    found = outcomes({"stack.cu": (0, "CUDA 12.2, cuDNN 9.10.2")})
-    assert [status for status, _ in found.values()] == ["failed", "not run", "not run"]
 
 
 def test_download_is_checked_cached_and_never_left_half_done(tree, monkeypatch):

@@ -3,6 +3,7 @@ project(gpuready LANGUAGES CXX CUDA)
 find_package(CUDAToolkit REQUIRED)
 
 add_executable(stack stack.cu)
+target_compile_features(stack PRIVATE cuda_std_11)
 
 add_executable(toolkit toolkit.cpp)
 target_link_libraries(toolkit PRIVATE CUDA::cudart CUDA::cublas)

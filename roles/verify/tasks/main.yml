@@ -9,12 +9,9 @@
   gpuready.stack.gpu_verify:
     expected: "{{ _gpuready_state.expected }}"
     checks: "{{ _gpuready_state.checks }}"
-    programs:
-      BUILD: "{{ lookup('ansible.builtin.file', 'BUILD.bazel') }}"
-      WORKSPACE: ""
-      CMakeLists.txt: "{{ lookup('ansible.builtin.file', 'CMakeLists.txt') }}"
-      stack.cu: "{{ lookup('ansible.builtin.file', 'stack.cu') }}"
-      toolkit.cpp: "{{ lookup('ansible.builtin.file', 'toolkit.cpp') }}"
-      torch_check.py: "{{ lookup('ansible.builtin.file', 'torch_check.py') }}"
   register: gpuready_verification
   when: "'expected' in _gpuready_state"
+
+- name: Compare the node's speed with its twins'
+  gpuready.stack.gpu_twins:
+  when: gpuready_verification.checks | default([]) | selectattr('benchmark', 'defined') | length > 0
