@@ -31,7 +31,9 @@ OTHER_PACKAGES = re.compile(r"linux-(?!.*6\.1\.0-1-)|nvidia-persistenced|nvidia-
 
 def conda_packages():
     yield from (("micromamba", "2.3.0", []), ("openjdk", "21.0.1", []), ("uv", "0.9.0", []), ("libstdcxx", "15.1", []))
-    yield from (("python", version, []) for version in ("3.11.9", "3.12.9"))
+    yield from (("python", version, []) for version in ("2.7.15", "3.6.15", "3.7.12", "3.11.9", "3.12.9"))
+    yield from (("virtualenv", "16.7.5", []), ("cudatoolkit", "9.2.148", []), ("cudatoolkit", "10.0.130", []))
+    yield "cudnn", "7.6.5.32", ["cudatoolkit 10.0.*"]
     yield from (("bazel", version, ["openjdk"]) for version in ("6.5.0", "7.7.1", "9.0.0"))
     for release in ("12.2.2", "12.9.1", "13.0.2"):
         series = release.rpartition(".")[0]
@@ -83,6 +85,7 @@ def sources(tmp_path_factory):
     write_channel(folder / "conda")
     write_project(folder / "simple", "torch", ["2.6.0", "2.7.1", "2.10.0"])
     write_project(folder / "simple", "numpy", ["2.2.0"])
+    write_project(folder / "simple", "ipykernel", ["6.29.5"])
     write_project(folder / "whl/cu126", "torch", ["2.8.0+cu126"])
     with serving(folder) as url, pytest.MonkeyPatch.context() as patch:
         patch.setenv("RATTLER_CACHE_DIR", str(folder / "cache"))

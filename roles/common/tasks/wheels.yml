@@ -8,6 +8,6 @@
     index: "{{ item['index'] }}"
     first_index: "{{ item.first_index }}"
     proxy: "{{ gpuready_proxy | default(omit) }}"
-  loop: "{{ _gpuready_wheels | default(_gpuready_change.wheels) }}"
+  loop: "{{ _gpuready_change.wheels }}"
   loop_control:
     label: "{{ item.path }}"
