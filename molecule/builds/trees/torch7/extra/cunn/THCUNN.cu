@@ -1,0 +1,1 @@
+__global__ void threshold(float *values) { values[blockIdx.x] = fmaxf(values[blockIdx.x], 0); }

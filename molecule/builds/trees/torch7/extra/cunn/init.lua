@@ -1,0 +1,2 @@
+require "cutorch"
+return {C = require("ffi").load(package.searchpath("libTHCUNN", package.cpath))}

@@ -1,0 +1,10 @@
+package = "cunn"
+version = "scm-1"
+source = {url = "."}
+dependencies = {"cutorch"}
+build = {
+  type = "command",
+  build_command = [[
+cmake -B build -DTORCH="$(LUA_BINDIR)/.." -DCMAKE_INSTALL_PREFIX="$(PREFIX)" &&
+$(MAKE) -C build -j$(getconf _NPROCESSORS_CONF) install]],
+}
