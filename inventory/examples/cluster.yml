@@ -4,6 +4,10 @@ all:
     ansible_user: admin
     gpuready_frameworks: [torch]
   children:
+    # What these build from source is installed on the other nodes too, so they are trusted with all of them.
+    gpuready_builders:
+      hosts:
+        train01.example.com:
     training:
       hosts:
         train[01:04].example.com:

@@ -1,2 +1,4 @@
 ---
 plugin: gpuready.stack.lab
+# What it builds from source is installed on the other nodes too.
+builders: [p4]

@@ -5,8 +5,9 @@ from typing import Any
 
 from ansible import constants
 
-from ..plugin_utils import choice, history, lockfile, planner, report, settings
+from ..plugin_utils import choice, history, lockfile, planner, report
 from ..plugin_utils.action import Action
+from ..plugin_utils.builds.site import Site
 from ..plugin_utils.memo import SharedMemo
 from ..plugin_utils.sources.supply import Supply
 
@@ -19,15 +20,11 @@ ARGUMENTS = {
 
 class ActionModule(Action):
     def act(self) -> dict[str, Any]:
-        _, arguments = self.validate_argument_spec(ARGUMENTS)
-        names = [
-            name for name in self.variables if name.startswith(settings.PREFIX) and name not in settings.OWN_VARIABLES
-        ]
-        chosen = settings.read(
-            {name: self._templar.template(self.variables[name]) for name in names}, arguments["roles"]
-        )
-        purpose = arguments["purpose"]
-        supply = Supply(self.probe(), chosen, SharedMemo(constants.DEFAULT_LOCAL_TMP), self._ask_node)
+        return self.plan(self.validate_argument_spec(ARGUMENTS)[1])
+
+    def plan(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        chosen, purpose = self.read_settings(arguments["roles"]), arguments["purpose"]
+        supply = Supply(self.probe(), chosen, SharedMemo(constants.DEFAULT_LOCAL_TMP), self._ask_node, self._site())
         pins = (
             history.previous(supply.node) if purpose == choice.ROLLBACK and supply.node.host.gpus else arguments["pins"]
         )
@@ -47,8 +44,14 @@ class ActionModule(Action):
         return plan
 
     def _ask_node(self, packages: list[str], sources: dict[str, Any]) -> dict[str, Any]:
-        proxy = self._templar.template(self.variables.get("gpuready_proxy")) or None
-        return self.call("package_offers_info", packages=packages, sources=sources, proxy=proxy)
+        return self.call("package_offers_info", packages=packages, sources=sources, proxy=self.proxy)
+
+    def _site(self) -> Site:
+        builders = self.builders
+        in_play = {*builders} & {*self.in_step}
+        if in_play and self.variables["inventory_hostname"] not in in_play:
+            return Site(builders)
+        return Site(builders, lambda directory: self.call("build_room_info", directory=directory)["room"])
 
 
 def _diff(plan: dict[str, Any]) -> list[dict[str, str]]:

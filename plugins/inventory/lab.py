@@ -15,10 +15,16 @@ options:
     type: str
     required: true
     choices: [gpuready.stack.lab]
+  builders:
+    description: The nodes to put in the group C(gpuready_builders), if the lab has them.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
 plugin: gpuready.stack.lab
+builders: [p4]
 """
 
 import json
@@ -28,6 +34,7 @@ from typing import Any
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from ..plugin_utils import lab_state
+from ..plugin_utils.builds.site import BUILDERS
 
 
 class InventoryModule(BaseInventoryPlugin):
@@ -35,6 +42,7 @@ class InventoryModule(BaseInventoryPlugin):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
+        self._read_config_data(path)
         state = lab_state.folder() / lab_state.INVENTORY
         nodes = json.loads(state.read_text())["lab"]["hosts"] if state.exists() else {}
         # The state outlives the containers when this machine restarts.
@@ -46,6 +54,8 @@ class InventoryModule(BaseInventoryPlugin):
             inventory.add_host(name, group="lab")
             for key, value in variables.items():
                 inventory.set_variable(name, key, value)
+        for name in nodes.keys() & self.get_option("builders"):
+            inventory.add_child(inventory.add_group(BUILDERS), name)
 
 
 def _listens(node: dict[str, Any]) -> bool:

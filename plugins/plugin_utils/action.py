@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from typing import Any
 
 from ansible import constants
@@ -10,7 +11,8 @@ from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.module_utils import basic
 from ansible.plugins.action import ActionBase
 
-from . import report
+from . import report, settings
+from .builds.site import BUILDERS
 from .choice import LOCK, UPGRADE, VERIFY
 from .errors import GpureadyError, InputError
 from .findings import REFUSE
@@ -50,6 +52,29 @@ class Action(ActionBase):
 
     def act(self) -> dict[str, Any]:
         raise NotImplementedError
+
+    def read_settings(self, roles: Collection[str] = ()) -> settings.Settings:
+        names = [
+            name for name in self.variables if name.startswith(settings.PREFIX) and name not in settings.OWN_VARIABLES
+        ]
+        given = {name: self._templar.template(self.variables[name]) for name in names}
+        # A rollout plans for the stack that it has staged, or for the one before, whatever --extra-vars say.
+        overrides = self._templar.template(self.variables.get("_gpuready_overrides", {}))
+        return settings.read({**given, **overrides}, roles)
+
+    @property
+    def builders(self) -> tuple[str, ...]:
+        return tuple(self.variables["groups"].get(BUILDERS, ()))
+
+    @property
+    def in_step(self) -> list[str]:
+        """The hosts that all end a task before any starts the next, this one among them."""
+        is_linear = self._task.get_play().strategy.endswith("linear")
+        return list(self.variables["ansible_play_batch"]) if is_linear else [self.variables["inventory_hostname"]]
+
+    @property
+    def proxy(self) -> str | None:
+        return self._templar.template(self.variables.get("gpuready_proxy")) or None
 
     def call(self, module: str, **arguments: Any) -> dict[str, Any]:
         try:

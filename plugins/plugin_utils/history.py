@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..module_utils import layout, records
 from .errors import GpureadyError
-from .node import Node
+from .node import BUILD_TAG, ENVIRONMENT, Node
 from .parts import ADOPTED, Part
 from .request import FRAMEWORKS, Wish
 from .solver import Stack
@@ -24,9 +24,14 @@ def present(node: Node) -> Pins:
     }
 
 
-def noting(node: Node, stack: Stack) -> dict[str, str] | None:
-    """The record as it should be before the node goes to `stack`, if that means leaving a release."""
+def noting(node: Node, stack: Stack, built: Iterable[str] = ()) -> dict[str, str] | None:
+    """The record as it should be before the node goes to `stack`, if that means leaving a release.
+
+    `built` are the environments of the stack's source builds, whose names tell two builds of a release apart.
+    """
     before, after = present(node), {layer: _of_part(part) for layer, part in stack.items()}
+    for match in filter(None, map(ENVIRONMENT.fullmatch, built)):
+        after[match["name"]]["variant"] = match["variant"]
     stacks = node.managed["stacks"]
     is_moving = any(before[layer] != after[layer] for layer in before.keys() & after.keys())
     # After a run that broke off, the node is between two stacks, and that is nothing to go back to.
@@ -47,11 +52,12 @@ def previous(node: Node) -> Pins:
 def wishes(pins: Mapping[str, Mapping[str, str]], asked: Sequence[Wish]) -> list[Wish]:
     """A layer that the variables leave out stays out."""
     layers = {*FRAMEWORKS, *(wish.layer for wish in asked)}
-    return [
-        Wish(layer, pin["version"], pin["variant"], "" if pin["source"] == ADOPTED else pin["source"], pin["python"])
-        for layer, pin in pins.items()
-        if layer in layers
-    ]
+    return [_wish(layer, pin) for layer, pin in pins.items() if layer in layers]
+
+
+def _wish(layer: str, pin: Mapping[str, str]) -> Wish:
+    origin, is_built = "" if pin["source"] == ADOPTED else pin["source"], pin["variant"].startswith(BUILD_TAG)
+    return Wish(layer, pin["version"], pin["variant"], origin, pin["python"], from_source=is_built)
 
 
 def _is_between(now: Pins, entry: dict[str, Any]) -> bool:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from . import hardware, recipes
+from .builds import locking
+from .diff import workstation
 from .errors import InputError
 from .node import Node
-from .parts import ADOPTED, Driver, Wheel
+from .parts import ADOPTED, BUILT, Build, Driver
 from .request import FRAMEWORKS, Offer, Wish
 from .solver import Stack
 from .sources.supply import Supply
@@ -21,6 +24,7 @@ from .versions import covers, leading, major
 
 FORMAT = 1
 DEFAULT_NAME = "gpuready.lock"
+REVISION = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 Entry = dict[str, Any]
 
 
@@ -60,7 +64,11 @@ def _validate(entry: Entry) -> None:
     title(entry)
     list(entry["wishes"])
     for layer, part in entry["stack"].items():
-        if not part["version"] or leading(part["version"]) != part["version"] or not part["source"]:
+        if (
+            not part["version"]
+            or leading(part["version"]) != part["version"].partition(".post")[0]
+            or not part["source"]
+        ):
             raise ValueError(f"{layer} has no version or no source")
     for files in entry["packages"].get("conda", {}).values():
         if odd := [file for file, _ in files.items() if file.count("/") != 1 or file.count("-") < 2]:
@@ -68,6 +76,9 @@ def _validate(entry: Entry) -> None:
     for layer, exact in entry["packages"].get("vendor", {}).items():
         if {key: type(value) for key, value in exact.items()} != {"packages": dict, "files": list, "sha256": dict}:
             raise ValueError(f"{layer} lacks its packages, files or hashes")
+    for name, build in entry["packages"].get("builds", {}).items():
+        if name not in entry["stack"] or not dict(build["source"]) or not REVISION.fullmatch(build["revision"]):
+            raise ValueError(f"the build of {name} lacks its source, or its commit or hash")
 
 
 def render(entries: Iterable[Entry]) -> str:
@@ -89,10 +100,14 @@ def entry_for(node: Node, wishes: Sequence[Wish], stack: Stack, supply: Supply) 
     packages: dict[str, Any] = {
         "conda": {
             recipe.name: {package["file"]: package["sha256"] for package in supply.conda_packages(recipe)}
-            for recipe in recipes.prefixes(stack)
+            for recipe in (*recipes.prefixes(stack), *workstation.prefixes(supply.settings.workstation))
         },
-        "wheels": {part.name: supply.wheel_pins(part) for part in stack.values() if isinstance(part, Wheel)},
+        "wheels": {each.name: supply.wheel_pins(each) for each in recipes.environments(stack, supply.settings)},
     }
+    sources, pins = locking.locked(supply, stack)
+    if sources:
+        packages["builds"] = sources
+        packages["wheels"] |= pins
     driver = stack.get("driver")
     if isinstance(driver, Driver):
         packages |= supply.drivers.locked(driver)
@@ -105,6 +120,7 @@ def entry_for(node: Node, wishes: Sequence[Wish], stack: Stack, supply: Supply) 
             "python": getattr(part, "python", ""),
         }
         details["cxx_runtime"] = getattr(part, "cxx_runtime", "")
+        details["from"] = "source" * isinstance(part, Build)
         parts[layer] = {
             "version": part.version,
             "source": part.origin,
@@ -129,6 +145,8 @@ def closest(entries: Sequence[Entry], node: Node, wishes: Sequence[Wish]) -> Ent
 def unmet(entry: Entry, wishes: Sequence[Wish]) -> list[Wish]:
     def is_granted(wish: Wish, part: dict[str, str] | None) -> bool:
         if not part or (wish.version and not covers(wish.version, part["version"])):
+            return False
+        if (wish.from_source or wish.layer == "torch7") != ("from" in part):
             return False
         details = ((wish.variant, "variant"), (wish.python, "python"), (wish.origin, "source"))
         return all(part.get(key) == wanted for wanted, key in details if wanted)
@@ -168,7 +186,7 @@ def offers(entry: Entry, kept: bool = False) -> list[Offer]:
     return [
         Offer(
             layer,
-            part["source"],
+            BUILT if "from" in part else part["source"],
             part["version"],
             variants=variants(layer),
             python=part.get("python", ""),
@@ -212,6 +230,8 @@ def _releases(entry: Entry) -> dict[str, str]:
         for prefix, files in entry["packages"].get("conda", {}).items()
         for name, build in recipes.builds(files).items()
     ]
+    for framework, build in entry["packages"].get("builds", {}).items():
+        found[framework] += f" from {build['revision'][:12]}"
     for framework, pins in entry["packages"].get("wheels", {}).items():
         beneath += [(framework, name, version) for name, _, version in (pin.partition("==") for pin in pins)]
     return found | {f"{prefix}/{name}": version for prefix, name, version in beneath if name not in found}

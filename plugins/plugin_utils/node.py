@@ -16,14 +16,18 @@ from . import hardware
 from .catalog import Catalog, Row
 from .drivers.installed import Installed, installed
 from .drivers.packaging import Packaging, packagings
-from .parts import ADOPTED, CONDA, PYPI
+from .parts import ADOPTED, BUILT, CONDA, PYPI
 from .request import Host, Offer, Wish
 from .vendor import installed as vendor
 from .versions import covers, first, leading, major, order, series
 
 # A GPU held by one of these belongs to a virtual machine.
 PASSTHROUGH = ("vfio-pci", "pci-stub")
-ENVIRONMENT = re.compile(r".*/(?P<name>\w+)-(?P<version>[\d.]+)(?:-(?P<variant>cu\d+))?-py(?P<python>[\d.]+)")
+# Where the name of a wheel's environment has its variant, that of a source build has a tag that starts with this.
+BUILD_TAG = "src"
+ENVIRONMENT = re.compile(
+    rf".*/(?P<name>\w+)-(?P<version>[\d.]+(?:post\d+)?)(?:-(?P<variant>cu\d+|{BUILD_TAG}\w+))?(?:-py(?P<python>[\d.]+))?"
+)
 # conda-forge compiles NCCL itself. Its builds by earlier GCCs use no symbol that a supported system lacks.
 FIRST_DEMANDING_GCC = 14
 
@@ -170,5 +174,15 @@ class Node:
             None, map(ENVIRONMENT.fullmatch, sorted(self.managed["environments"], key=lambda path: path in in_use))
         )
         for match in {match["name"]: match for match in matches}.values():
-            variant = (match["variant"] or "",)
-            yield Offer(match["name"], PYPI, match["version"], variants=variant, python=match["python"], kept=True)
+            name, version, variant, python = match.groups("")
+            origin = BUILT if variant.startswith(BUILD_TAG) else PYPI
+            yield Offer(name, origin, version, variants=(variant,), python=python, kept=True)
+        with_keras = self.managed["environments"].get(self.environment_in_use("keras"), {})
+        if version := with_keras.get("required", {}).get("keras"):
+            yield Offer("keras", PYPI, version, variants=("",), kept=True)
+
+    def environment_in_use(self, framework: str) -> str:
+        return str(self.managed["links"].get(f"{layout.ENVIRONMENTS}/{framework}", ""))
+
+    def build_in_use(self, framework: str) -> str:
+        return str(self.managed["builds"]["environments"].get(self.environment_in_use(framework), ""))

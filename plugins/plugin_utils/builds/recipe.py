@@ -17,6 +17,7 @@ class Inputs:
     version: str
     python: str
     arch: str
+    system: str  # as the catalog names it, such as ubuntu16.04
     cuda: str
     cudnn: str
     nccl: str
@@ -67,10 +68,10 @@ class Needs:
 
 
 class Recipe:
-    repository: ClassVar[str]  # as OWNER/NAME on GitHub
+    repository: str  # as OWNER/NAME on GitHub
     has_submodules: ClassVar[bool] = False
     artifact: ClassVar[str] = WHEEL
-    programs: ClassVar[Sequence[str]] = ()  # those in a TREE's bin that users get on their path
+    programs: ClassVar[Sequence[str]] = ()  # paths within a TREE, which users get on their path
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs

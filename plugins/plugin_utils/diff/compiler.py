@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from ...module_utils import layout
+from ...module_utils.pieces.record import RUNFILE
 from .. import recipes
-from ..parts import Cuda, Gcc, Glibc, Library
+from ..builds.inputs import SYSTEM_COMPILERS, toolkit
+from ..parts import CONDA, DISTRO, Cuda, Gcc, Glibc, Library
 from ..request import Wish
 from ..rules.toolkit import FIRST_CONDA_GCC, gcc_objection, header_objection
-from ..vendor.installed import Installed
+from ..vendor.installed import Installed, pieces
 from ..versions import above, below
 from .change import Change, Context
 
 FOLDER = "host-compiler"
+# The distribution keeps the real nvcc here, beside a gcc and a g++ that run a release which it accepts.
+DISTRO_PROGRAMS = "/usr/lib/nvidia-cuda-toolkit/bin"
 BUILD_TOOLS = {"g++": {"dnf": "gcc-c++", "yum": "gcc-c++"}, "make": {}, "cmake": {}}
 
 
@@ -59,6 +64,27 @@ def want_for_runfile(change: Change, cuda: Cuda, present: Installed | None) -> d
     change.want_packages(f"GCC {accepted[0]} for nvcc", from_conda, from_conda.specs)
     start = f"{from_conda.prefix}/bin/{context.node.host.arch}-conda-linux-gnu"
     return {f"{FOLDER}/{name}": f"{start}-{name}" for name in ("gcc", "g++")}
+
+
+def want_for_build(change: Change) -> tuple[str, str]:
+    """The C and C++ compilers of a source build, which are those that the toolkit's nvcc gets."""
+    context, cuda = change.context, change.context.stack.get("cuda")
+    if not isinstance(cuda, Cuda):
+        return SYSTEM_COMPILERS
+    if cuda.origin == CONDA:
+        own = f"{layout.prefix('cuda', cuda.shown)}/bin"
+        return (f"{own}/gcc", f"{own}/g++") if conda_needs_its_own(context, cuda) else SYSTEM_COMPILERS
+    is_debians = cuda.origin == DISTRO or toolkit(context.supply, context.stack) == "/usr"
+    if is_debians and context.node.facts["system"]["package_manager"] == "apt":
+        return f"{DISTRO_PROGRAMS}/gcc", f"{DISTRO_PROGRAMS}/g++"
+    present = next((each for each in pieces(context.node, "cuda", cuda.shown) if each.piece.form == RUNFILE), None)
+    links = want_for_runfile(change, cuda, present)
+    return (links[f"{FOLDER}/gcc"], links[f"{FOLDER}/g++"]) if links else SYSTEM_COMPILERS
+
+
+def system_version(context: Context) -> str:
+    gcc = _given(context, Gcc)
+    return gcc.version if isinstance(gcc, Gcc) else ""
 
 
 def refuse_unless_accepted(context: Context, cuda: Cuda) -> None:
