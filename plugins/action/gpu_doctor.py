@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import catalog
+from ..plugin_utils import catalog, report
 from ..plugin_utils.action import Action
 from ..plugin_utils.doctor.diagnosis import diagnose
 from ..plugin_utils.findings import REFUSE
@@ -12,9 +12,7 @@ class ActionModule(Action):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
         if result.get("verdict") == REFUSE:
-            # The first line is for a plan, and says that nothing was changed.
-            reasons = result["msg"].partition("\n")[2]
-            result["msg"] = f"The GPUs do not work, or will not after the next boot.\n{reasons}"
+            result["msg"] = report.refusal(result, report.BROKEN)
         return result
 
     def act(self) -> dict[str, Any]:

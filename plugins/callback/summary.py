@@ -52,7 +52,9 @@ class CallbackModule(CallbackBase):
         threading.Thread(target=self._show_progress, daemon=True).start()
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self._running[host.name] = (task.name or task.action, time.monotonic())
+        # A build tells its own progress.
+        if not (task.resolved_action == "gpuready.stack.source_build" and task.args.get("stage") == "follow"):
+            self._running[host.name] = (task.name or task.action, time.monotonic())
 
     def v2_runner_on_skipped(self, result: Any) -> None:
         self._running.pop(result.host.name, None)

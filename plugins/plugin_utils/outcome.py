@@ -36,7 +36,10 @@ class Outcome:
             self.plan["pending"] = []
 
     def fail(self, task: str, result: Mapping[str, Any]) -> None:
-        self.error = (task, str(result.get("stderr") or result.get("msg", ""))[:LONGEST_ERROR])
+        """A loop's own message only says that an item failed."""
+        failures = [each for each in result.get("results", ()) if isinstance(each, Mapping) and each.get("failed")]
+        messages = dict.fromkeys(str(each.get("stderr") or each.get("msg", "")) for each in failures or [result])
+        self.error = (task, "\n".join(messages)[:LONGEST_ERROR])
         self.kind_of_error = result.get("error")
 
     def _add_plan(self, plan: dict[str, Any]) -> None:

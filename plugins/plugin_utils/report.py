@@ -13,6 +13,8 @@ from tabulate import tabulate
 from .findings import REFUSE
 
 TITLES = {"driver": "driver", "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "bazel": "Bazel"}
+REFUSED = "Refused; nothing was changed."
+BROKEN = "The GPUs do not work, or will not after the next boot."
 Rows = list[tuple[str, str, str]]
 
 
@@ -61,7 +63,7 @@ def finding_rows(findings: Iterable[Mapping[str, Any]], with_sources: bool = Fal
     rows = []
     for remedy, alike in groupby(findings, key=lambda finding: finding["remedy"]):
         for finding in alike:
-            rows.append((finding["severity"], finding["rule"], _sentence(finding["message"])))
+            rows.append((finding["severity"], finding["rule"], sentence(finding["message"])))
             rows += [("", "source", finding["source"])] * with_sources
         rows.append(("", "remedy", remedy))
     return rows
@@ -95,18 +97,18 @@ def grouped(rows: Rows) -> str:
     return table([(label, *row[1:]) for label, row in zip(labels, rows, strict=True)])
 
 
-def refusal(answer: Mapping[str, Any]) -> str:
+def refusal(answer: Mapping[str, Any], heading: str = REFUSED) -> str:
     reasons = {each["message"]: each for each in answer["findings"] if each["severity"] == REFUSE}.values()
     remedies = dict.fromkeys(each["remedy"] for each in reasons)
     return "\n".join(
         [
-            "Refused; nothing was changed.",
-            *(f"{_sentence(each['message'])} [{each['rule']}]" for each in reasons),
+            heading,
+            *(f"{sentence(each['message'])} [{each['rule']}]" for each in reasons),
             *remedies,
         ]
     )
 
 
-def _sentence(message: str) -> str:
+def sentence(message: str) -> str:
     # Names such as cuDNN, torch and nvcc keep their own case.
     return (message.capitalize()[0] + message[1:] if re.match(r"(the|no|driver|fabric) ", message) else message) + "."

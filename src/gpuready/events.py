@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -43,10 +44,15 @@ KINDS = {
 }
 
 
+# What a source build prints while it runs.
+BUILDING = re.compile(r"^building: \[(\S+)\] (.*?)\r?$", re.MULTILINE)
+
+
 def of_runner(event: Mapping[str, Any]) -> Event | None:
     """One of ansible-runner's, if it is about a task on a host."""
     if event["event"] not in KINDS:
-        return None
+        news = BUILDING.search(event.get("stdout") or "")
+        return Event(news[1], Kind.PROGRESS, "Build", news[2]) if news else None
     task, kind = event["event_data"], KINDS[event["event"]]
     result = {key: value for key, value in (task.get("res") or {}).items() if key[0] != "_" and key != "exception"}
     if kind == Kind.OK or task.get("ignore_errors"):

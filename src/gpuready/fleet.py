@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
 from ansible_collections.gpuready.stack.plugins.plugin_utils.outcome import Outcome
@@ -16,10 +17,14 @@ from .access import Access
 from .events import Event, Kind
 from .inventory.hosts import Host, reading
 from .launching import Job, Launcher
-from .results import Diagnosis, Plan, Result, Results, Run
+from .results import Diagnosis, Plan, Result, Results, Run, Status
+
+if TYPE_CHECKING:
+    from .survey import Reading
 
 # Ansible's exit statuses for: done, some host failed, some host unreachable.
 HOSTS_RAN = (0, 2, 4)
+TIMEOUT = 120  # seconds for a host to answer the probe
 Source = str | os.PathLike[str]
 
 
@@ -67,19 +72,21 @@ class Fleet:
     def remove(self, check: bool = False, **settings: Any) -> Results[Run]:
         return self.play("remove", check=check, **settings)
 
-    def facts(self, **settings: Any) -> Results[Result]:
-        results = self.last_results(self.job("facts", **settings))
-        return Results(
-            {
-                host: Result(each if each["failed"] else each["ansible_facts"]["gpuready"])
-                for host, each in results.items()
-            }
-        )
+    def status(self, doctor: bool = False, timeout: float = TIMEOUT, **settings: Any) -> Results[Status]:
+        """What each host has, and how that differs from its plan. With `doctor`, also why its GPUs fail."""
+        with self._survey(settings, timeout, with_facts=True, with_diagnosis=doctor) as readings:
+            from .assessing import Assessor
 
-    def doctor(self, **settings: Any) -> Results[Diagnosis]:
-        return Results(
-            {host: Diagnosis(each) for host, each in self.last_results(self.job("doctor", **settings)).items()}
-        )
+            assess = Assessor()
+            return Results(sorted((each.host.name, assess(each)) for each in readings))
+
+    def facts(self, timeout: float = TIMEOUT, **settings: Any) -> Results[Result]:
+        with self._survey(settings, timeout, with_facts=True, with_diagnosis=False) as readings:
+            return Results(sorted((each.host.name, Result(each.failure or each.facts)) for each in readings))
+
+    def doctor(self, timeout: float = TIMEOUT, **settings: Any) -> Results[Diagnosis]:
+        with self._survey(settings, timeout, with_facts=False, with_diagnosis=True) as readings:
+            return Results(sorted((each.host.name, Diagnosis(each.failure or each.diagnosis)) for each in readings))
 
     def play(
         self, playbook: str, variables: Mapping[str, Any] | None = None, check: bool = False, **settings: Any
@@ -119,6 +126,17 @@ class Fleet:
         results: dict[str, Mapping[str, Any]] = {}
         self._run(job, lambda event: results.update({event.host: event.result}))
         return dict(sorted(results.items()))
+
+    @contextmanager
+    def _survey(
+        self, settings: Mapping[str, Any], timeout: float, with_facts: bool, with_diagnosis: bool
+    ) -> Iterator[Iterator[Reading]]:
+        with reading(self.job("", **settings), ["gpuready_*"], with_routes=True) as hosts:
+            # Imported only now, while Ansible starts in the other process.
+            from .survey import Survey
+
+            with closing(Survey(self, settings, timeout, with_facts, with_diagnosis).of(hosts)) as readings:
+                yield readings
 
     def _run(self, job: Job, record: Callable[[Event], None]) -> set[str]:
         """Records each task that ran. Returns the hosts whose failures the playbook made good."""

@@ -104,7 +104,7 @@ def launch(job: Job, handle: Callable[[dict[str, Any]], None], own_session: bool
 
 @contextmanager
 def started(
-    command: Sequence[str], cancel: threading.Event | None, **settings: Any
+    command: Sequence[str], cancel: threading.Event | None, stdin: int = subprocess.DEVNULL, **settings: Any
 ) -> Iterator[tuple[subprocess.Popen[bytes], io.BufferedReader]]:
     """A process and its output. It is stopped when `cancel` is set, or by an exception in the block."""
 
@@ -114,7 +114,7 @@ def started(
                 return process.terminate()
         return None
 
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **settings) as process:
+    with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, **settings) as process:
         assert isinstance(process.stdout, io.BufferedReader)
         if cancel:
             threading.Thread(target=watch, args=(cancel,), daemon=True).start()

@@ -87,9 +87,9 @@ class Run(Plan):
 class Health(StrEnum):
     """From the worst to the best. A host has the first that applies."""
 
+    BROKEN = "broken"
     UNREACHABLE = "unreachable"
     UNKNOWN = "unknown"
-    BROKEN = "broken"
     DRIFTED = "drifted"
     PENDING = "pending"
     HEALTHY = "healthy"
@@ -102,6 +102,11 @@ class Status(Plan):
     @property
     def health(self) -> Health:
         return Health(self["health"])
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """Empty unless the doctor was asked."""
+        return Diagnosis(self.get("diagnosis", {}))
 
     @property
     def gpus(self) -> list[str]:

@@ -9,7 +9,7 @@ import click
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
 
-from . import changes, doctor, facts, lab, lock, versions
+from . import changes, completion, doctor, facts, lab, lock, status, versions
 from .shared import BAD_INPUT, FAILED
 
 
@@ -25,6 +25,8 @@ def gpuready() -> None:
 for command in (versions.check, versions.plan, facts.facts, doctor.doctor, lock.lock, lab.lab):
     gpuready.add_command(command)
 for command in (changes.apply, changes.verify, changes.rollback, changes.remove):
+    gpuready.add_command(command)
+for command in (status.status, status.report, completion.completion):
     gpuready.add_command(command)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .hosts import fleet_options, watched
+from .hosts import fleet_options, timeout_option, watched
 from .shared import FAILED, catalog_option, json_option, root_option, show, show_hosts
 
 if TYPE_CHECKING:
@@ -21,9 +21,10 @@ MOST_GAPS_SHOWN = 6
 @click.command()
 @root_option
 @fleet_options(required=False)
+@timeout_option
 @catalog_option
 @json_option
-def doctor(root: str | None, fleet: Fleet | None, site: str, as_json: bool) -> None:
+def doctor(root: str | None, fleet: Fleet | None, timeout: float, site: str, as_json: bool) -> None:
     """Find out why the GPUs do not work, or will not after the next boot: here, in a tree, or per host with -i.
 
     Nothing is changed. Without root, what cannot be read is listed as not checked.
@@ -32,7 +33,7 @@ def doctor(root: str | None, fleet: Fleet | None, site: str, as_json: bool) -> N
         if root:
             raise click.UsageError("--root and --inventory cannot be given together.")
         with watched(fleet) as fleet:
-            results = fleet.doctor(catalog=site)
+            results = fleet.doctor(timeout, catalog=site)
         show_hosts(results, as_json, _text)
         return
     from ansible_collections.gpuready.stack.plugins.module_utils.evidence.examine import examine

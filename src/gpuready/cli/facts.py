@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .hosts import fleet_options, watched
+from .hosts import fleet_options, timeout_option, watched
 from .shared import catalog_option, json_option, root_option, show, show_hosts
 
 if TYPE_CHECKING:
@@ -17,15 +17,16 @@ if TYPE_CHECKING:
 @click.command()
 @root_option
 @fleet_options(required=False)
+@timeout_option
 @catalog_option
 @json_option
-def facts(root: str | None, fleet: Fleet | None, site: str, as_json: bool) -> None:
+def facts(root: str | None, fleet: Fleet | None, timeout: float, site: str, as_json: bool) -> None:
     """Show the GPUs and the software around them: of this machine, of a tree, or per host with -i."""
     if fleet:
         if root:
             raise click.UsageError("--root and --inventory cannot be given together.")
         with watched(fleet) as fleet:
-            results = fleet.facts(catalog=site)
+            results = fleet.facts(timeout, catalog=site)
         show_hosts(results, as_json, _text)
         return
     from ansible_collections.gpuready.stack.plugins.module_utils.probe.facts import gather

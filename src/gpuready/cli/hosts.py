@@ -36,6 +36,14 @@ HOSTS = (
     click.option("-e", "--extra-vars", multiple=True, metavar="VARS", help="As for ansible-playbook; repeatable."),
     click.option("-f", "--forks", type=click.IntRange(min=1), metavar="N", help="Hosts to work on at once."),
 )
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=120,
+    show_default=True,
+    metavar="SECONDS",
+    help="The most to wait for a host's answer.",
+)
 NAMES = (
     *("inventory", "limit", "extra_vars", "forks", "user", "private_key", "ask_pass", "connection_password_file"),
     *("ask_become_pass", "become_password_file", "ask_vault_pass", "vault_password_file", "vault_id"),

@@ -30,11 +30,6 @@ catalog_option = click.option(
 root_option = click.option(
     "--root", type=click.Path(exists=True, file_okay=False), help="Read a mounted or copied tree, files only."
 )
-inventory_options = options(
-    click.option("-i", "--inventory", multiple=True, metavar="INVENTORY", help="An Ansible inventory; repeatable."),
-    click.option("-l", "--limit", metavar="PATTERN", help="Only these hosts."),
-    click.option("-e", "--extra-vars", multiple=True, metavar="VARS", help="As for ansible-playbook; repeatable."),
-)
 
 
 def show(data: object, as_json: bool, text: Callable[[], str]) -> None:
