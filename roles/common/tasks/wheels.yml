@@ -3,6 +3,7 @@
   gpuready.stack.wheel_environment:
     path: "{{ item.path }}"
     prefix: "{{ item.prefix }}"
+    python: "{{ item.python }}"
     requirements: "{{ item.requirements | default(omit) }}"
     index: "{{ item['index'] }}"
     first_index: "{{ item.first_index }}"
