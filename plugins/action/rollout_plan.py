@@ -11,6 +11,7 @@ from ..plugin_utils.findings import REFUSE
 from ..plugin_utils.node import Node
 from ..plugin_utils.rollout import node as judge
 from ..plugin_utils.rollout.action import RolloutAction
+from ..plugin_utils.rollout.staging import staging
 from . import gpu_plan
 
 STEPS = GATE, STAGE, CHANGE, UNDO = ("gate", "stage", "change", "undo")
@@ -25,11 +26,12 @@ class ActionModule(RolloutAction, gpu_plan.ActionModule):
         plan = self.plan({"roles": [], "purpose": PROVISION, "pins": known["pins"] if self._step == UNDO else {}})
         if plan["verdict"] == REFUSE:
             return plan
-        node = Node(catalog.load(str(self.variable("gpuready_catalog") or "").strip()), self._facts)
+        node = Node(catalog.load(self.read_settings().catalog), self._facts)
         if self._step == GATE:
             return {**plan, "changed": False, "ansible_facts": {states.FACT: self._gated(node, plan)}}
         if self._step == STAGE:
-            return {**plan, "staging": judge.staging(node, plan), "to_remember": judge.to_remember(node, plan)}
+            early = staging(plan["changes"], node.managed)
+            return {**plan, "staging": early, "to_remember": judge.to_remember(node, plan)}
         if self._step == CHANGE and judge.target(plan) != known["target"]:
             raise GpureadyError(f"It was staged for {known['target']}, and would now get {judge.target(plan)}.")
         for change in plan["changes"].values() if self._step == UNDO else ():

@@ -7,12 +7,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
-<<<<<<< HEAD
 from pathlib import Path
-from typing import Any, Self
-=======
 from typing import TYPE_CHECKING, Any, Self
->>>>>>> main
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
 from ansible_collections.gpuready.stack.plugins.plugin_utils.outcome import Outcome
@@ -22,16 +18,12 @@ from .access import Access
 from .events import Event, Kind
 from .inventory.hosts import Host, reading
 from .launching import Job, Launcher
-<<<<<<< HEAD
-from .results import Diagnosis, Plan, Result, Results, Run
+from .results import Diagnosis, Plan, Result, Results, Run, Status
 from .rollout import journal as journals
 from .rollout.results import Rollout
-=======
-from .results import Diagnosis, Plan, Result, Results, Run, Status
 
 if TYPE_CHECKING:
     from .survey import Reading
->>>>>>> main
 
 # Ansible's exit statuses for: done, some host failed, some host unreachable.
 HOSTS_RAN = (0, 2, 4)

@@ -30,6 +30,9 @@
     - name: Stage what gets a folder of its own
       ansible.builtin.include_role:
         name: gpuready.stack.common
+        apply:
+          # A build from source may take hours.
+          timeout: "{{ 0 if 'build' in _gpuready_change else ansible_facts.gpu_rollout.step_timeout }}"
       vars:
         _gpuready_change: "{{ gpuready_plan.staging.others[_gpuready_number] }}"
       loop: "{{ range(gpuready_plan.staging.others | length) | list }}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -42,7 +43,9 @@ class Slurm(Scheduler):
 
 
 class Kubernetes(Scheduler):
-    MARK = "gpuready/cordoned"
+    """The API server notes who has set each field, and forgets it when someone else changes that field."""
+
+    MANAGER = "gpuready"
     # The pods of these are started again elsewhere, or belong to the node. Any other pod is a job.
     NOT_JOBS = ("ReplicaSet", "StatefulSet", "ReplicationController", "DaemonSet", "Node")
 
@@ -51,10 +54,15 @@ class Kubernetes(Scheduler):
         self.kubectl, self.evict_options = kubectl, evict_options
 
     def standing(self) -> str:
-        found = self._get("node", "--", self.node)
+        found = self._get("node", "--show-managed-fields", "--", self.node)
         if not found["spec"].get("unschedulable"):
             return IN_SERVICE
-        return OURS if self.MARK in found["metadata"].get("annotations", {}) else THEIRS
+        setters = [
+            each["manager"]
+            for each in found["metadata"].get("managedFields", ())
+            if "f:unschedulable" in each["fieldsV1"].get("f:spec", {})
+        ]
+        return OURS if setters == [self.MANAGER] else THEIRS
 
     def jobs(self) -> list[str]:
         selector = f"spec.nodeName={self.node},status.phase!=Succeeded,status.phase!=Failed"
@@ -68,10 +76,16 @@ class Kubernetes(Scheduler):
         ]
 
     def close(self) -> None:
-        self._cordon(True)
+        """Applied, and not patched, since a patch is not noted for a node that has no such notes yet."""
+        cordon = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": self.node}, "spec": {"unschedulable": True}}
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+            json.dump(cordon, file)
+            file.flush()
+            options = ("--server-side", "--force-conflicts", f"--field-manager={self.MANAGER}")
+            self.run(*self.kubectl, "apply", *options, f"--filename={file.name}")
 
     def open(self) -> None:
-        self._cordon(None)
+        self.run(*self.kubectl, "uncordon", "--", self.node)
 
     def evict(self, seconds: int) -> None:
         """kubectl asks for each eviction again for as long as a disruption budget forbids it."""
@@ -81,10 +95,6 @@ class Kubernetes(Scheduler):
     def _get(self, *words: str) -> Any:
         return json.loads(self.run(*self.kubectl, "get", "--output=json", *words))
 
-    def _cordon(self, is_on: bool | None) -> None:
-        patch = {"metadata": {"annotations": {self.MARK: is_on and "true"}}, "spec": {"unschedulable": is_on}}
-        self.run(*self.kubectl, "patch", "node", "--type=merge", "--patch", json.dumps(patch), "--", self.node)
-
 
 class Hooks(Scheduler):
     """The site's commands cannot say whose a drain is, so a file is written before ours and deleted after it."""
@@ -92,7 +102,8 @@ class Hooks(Scheduler):
     def __init__(self, run: Commands, node: str, commands: Mapping[str, str]) -> None:
         super().__init__(run, node)
         self.commands = commands
-        self.mark = os.path.expanduser(f"~/.local/state/gpuready/drained/{quote(node, safe='')}.node")
+        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        self.mark = f"{home}/gpuready/drained/{quote(node, safe='')}.node"
 
     def standing(self) -> str:
         if not self._holds("is_drained"):

@@ -1,4 +1,4 @@
-"""What a rollout makes of one node's plan: whether it needs a turn, what can be done before, and how it is judged."""
+"""What a rollout makes of one node's plan: whether it needs a turn, what to go back to, and how it is judged."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from ...module_utils import layout
 from ...module_utils.checks import NOT_RUN, PASSED, PENDING
 from ...module_utils.rollout import claim, states
 from .. import history, report
-from ..diff.change import LISTS
 from ..drivers.options import MODULES
 from ..errors import GpureadyError
 from ..node import Node
@@ -91,41 +90,15 @@ def overrides(record: claim.Record) -> dict[str, Any]:
     return {name: record[part][name] for name in names if name in record[part]}
 
 
-def staging(node: Node, plan: Plan) -> dict[str, Any]:
-    """The part of the changes that no running program notices: the driver's build, and what gets a new folder."""
-    nothing: dict[str, Any] = {kind: [] for kind in (*LISTS, "homes", "directories")}
-    changes, managed = dict(plan["changes"]), node.managed
-    driver = changes.pop("driver", {})
-    beside = [
-        {
-            **nothing,
-            "conda": [job for job in change["conda"] if job["path"] not in managed["prefixes"]],
-            "wheels": [job for job in change["wheels"] if job["path"] not in managed["environments"]],
-        }
-        for change in changes.values()
-    ]
-    early = {
-        key: driver[key] for key in ("homes", "uploads", "packages", "key", "sign_tool", "switch") if key in driver
-    }
-    # Its other files are what tells the next plan that the modules have to be reloaded.
-    early["files"] = [file for file in driver.get("files", ()) if file["path"] == layout.SIGN_TOOL]
-    return {
-        "driver": {**nothing, **early} if driver.get("switch", {}).get("new") else None,
-        "others": [change for change in beside if change != nothing],
-    }
-
-
 def objection(checks: Sequence[Mapping[str, str]], must_use_gpus: bool) -> str:
     """Why checks, none of which has failed, do not yet prove a node fit for service."""
     for check in (each for each in checks if each["status"] == PENDING):
         return f"The check {check['name']} is pending: {check['detail']}."
-    if not must_use_gpus:
-        return ""
-    on_gpus = [each for each in checks if re.search(r"(^|-)(gpu|kernel)$", each["name"])]
-    if any(each["status"] == PASSED for each in on_gpus) and all(each["status"] != NOT_RUN for each in on_gpus):
-        return ""
-    causes = "; ".join(f"{each['name']}: {each['detail']}" for each in on_gpus if each["status"] == NOT_RUN)
-    return f"A canary passes only if its GPU checks ran, and they did not ({causes or 'there were none'})."
+    # Every other check of the GPUs runs if this one has passed.
+    answering = next((each for each in checks if each["name"] == "gpu"), {"status": NOT_RUN, "detail": "it has none"})
+    if must_use_gpus and answering["status"] != PASSED:
+        return f"A canary passes only if its GPU checks ran, and they did not: {answering['detail']}."
+    return ""
 
 
 def _reboot_without_consent(plan: Plan) -> str:

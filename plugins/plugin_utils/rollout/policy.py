@@ -30,7 +30,14 @@ OF_SCHEDULER: dict[str, Any] = {
     "evict_options": "",
     "hooks": {},
 }
-DEFAULTS: dict[str, Any] = {**OF_FLEET, **OF_SCHEDULER, "step_timeout": "1h", "site_check": "", "take_over": []}
+DEFAULTS: dict[str, Any] = {
+    **OF_FLEET,
+    **OF_SCHEDULER,
+    "step_timeout": "1h",
+    "site_check": "",
+    "take_over": [],
+    "all_reduce_address": "",
+}
 SCHEDULERS = ("none", "slurm", "kubernetes", "hooks")
 HOOKS = ("drain", "resume", "is_drained", "is_idle")
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -30,14 +30,26 @@ def apply(**given: Any) -> None:
 @click.option("--model", "models", multiple=True, metavar="NAME", help="Train this model alone; repeatable.")
 @click.option("--data", metavar="DIRECTORY", help="Images on the hosts, in place of synthetic ones.")
 @click.option("--gpus", type=click.IntRange(min=1), metavar="N", help="Train on this many GPUs; by default, all.")
+@click.option("--all-reduce", is_flag=True, help="Instead, run one NCCL all-reduce over the GPUs of all the hosts.")
 @playbook_options
-def verify(benchmark: bool, models: tuple[str, ...], data: str | None, gpus: int | None, **given: Any) -> None:
+def verify(
+    benchmark: bool, all_reduce: bool, models: tuple[str, ...], data: str | None, gpus: int | None, **given: Any
+) -> None:
     """Build and run real programs on hosts, to prove their stack.
 
     The models are mnist-mlp, cifar10-resnet, inception-v3 and resnet-50.
     """
     chosen = models or ("all" if benchmark or data or gpus else None)
-    _run("verify", check=False, benchmark=chosen, benchmark_data=data, benchmark_gpus=gpus, **given)
+    if all_reduce and chosen:
+        raise click.UsageError("--all-reduce runs by itself, with no benchmark.")
+    _run(
+        "all_reduce" if all_reduce else "verify",
+        check=False,
+        benchmark=chosen,
+        benchmark_data=data,
+        benchmark_gpus=gpus,
+        **given,
+    )
 
 
 @click.command()
