@@ -56,7 +56,7 @@ def _fetch(base_url: str, file: str, expected: str) -> str:
 def fetch(url: str, path: str, expected: str) -> str:
     """`expected` is the file's SHA-256."""
     folder, name = os.path.split(path)
-    if os.path.exists(path) and sha256(path) == expected:
+    if is_at(path, expected):
         return path
     try:
         os.makedirs(folder, exist_ok=True)
@@ -70,6 +70,10 @@ def fetch(url: str, path: str, expected: str) -> str:
     except (OSError, HTTPException) as error:
         raise DownloadError(f"Cannot download {name}: {error}") from error
     return path
+
+
+def is_at(path: str, expected: str) -> bool:
+    return os.path.exists(path) and sha256(path) == expected
 
 
 def sha256(path: str) -> str:

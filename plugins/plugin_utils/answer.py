@@ -9,7 +9,7 @@ from typing import Any
 from . import remedies
 from .catalog import Catalog
 from .findings import REFUSE, SEVERITIES, WARN, Finding, Notes, verdict
-from .parts import ADOPTED, Bazel, Build, Driver, Framework, Keras, Part
+from .parts import ADOPTED, Bazel, Build, Driver, Framework, Keras, Part, Wheel
 from .request import Request, Wish, keras_backend
 from .solver import Solver, Stack
 from .vendor.names import DOWNLOAD_PAGES, where_to_put
@@ -62,15 +62,22 @@ def describe(stack: Stack | None) -> dict[str, Any] | None:
     described["frameworks"] = []
     for layer, part in stack.items():
         if isinstance(part, Framework):
-            build = {"from": "source"} if isinstance(part, Build) else {}
-            host = stack.get(keras_backend(stack)) if isinstance(part, Keras) else None
-            python = part.python or getattr(host, "python", None)
-            details = {"version": part.version, "variant": part.variant or None, "python": python or None}
-            described["frameworks"].append({"name": part.name, **details, **build})
+            described["frameworks"].append(_framework(part, stack))
         else:
             described[layer] = part.shown
         if isinstance(part, Driver):
             described["kernel_module"] = part.kernel_module or None
+    return described
+
+
+def _framework(part: Framework, stack: Stack) -> dict[str, str | None]:
+    backend = stack.get(keras_backend(stack)) if isinstance(part, Keras) else None
+    python = part.python or getattr(backend, "python", "")
+    described = {"name": part.name, "version": part.version, "variant": part.variant or None, "python": python or None}
+    if isinstance(part, Build):
+        described["from"] = "source"
+    if isinstance(part, Wheel) and part.runtime:
+        described["runtime"] = part.cuda
     return described
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from ..module_utils.checks import FAILED, check
 from . import health, history, lockfile
 from .answer import Answer
+from .bundles.supply import BundledSupply
 from .choice import LOCK, PROVISION, REMOVE, UPGRADE, VERIFY, Choice
 from .diff.bazel import bazel
 from .diff.change import Change, Context
@@ -50,6 +51,9 @@ def plan(
     """The plan for the supply's node, made once for all like nodes. `entries` are those of its lock file, if any."""
     for name in set(roles) - ROLES.keys():
         raise unknown_name("role", name, ROLES)
+    if supply.settings.bundle and purpose == PROVISION:
+        supply = BundledSupply(supply)
+        entries = entries or supply.entries
     own = cache(partial(_plan, supply, entries, roles, purpose))
 
     def shareable() -> dict[str, Any] | None:
@@ -84,6 +88,8 @@ def _plan(
             work = {"entry": entry, "is_installed": node.installed_driver is not None}
         else:
             work = _work(Context(supply, solved.stack, solved.givens, roles, purpose == VERIFY, notes))
+            if isinstance(supply, BundledSupply):
+                work["changes"] = supply.delivered(work["changes"])
     findings = [*(waived(each, supply.settings.request.waivers) for each in notes), *solved.findings]
     if verdict(findings) == REFUSE:
         return {**nothing_to_do, **replace(solved, findings=findings, stack=None).as_dict()}

@@ -29,6 +29,7 @@ class Wish:
     compat: str = ""
     from_source: bool = False
     with_extra: bool = False  # typed as tensorflow[and-cuda] or jax[cuda12]
+    with_runtime: bool = False  # has its old CUDA libraries beside the toolkit, as a plan gives it
     files: str = ""  # what its makers call the files that it must be installed from, where a profile knows
     near: str = ""  # the pin that was given up, in a search for the nearest stack
 

@@ -47,6 +47,7 @@ DEFAULTS: dict[str, Any] = {
     "stop_workloads": False,
     "verify": "auto",
     "lock": "auto",
+    "bundle": "",
     "catalog": "",
     "files": "",
     "nvidia_repository": "https://developer.download.nvidia.com/compute/cuda/repos",
@@ -62,6 +63,7 @@ CONSENT = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no
 EXTRAS = ("container-toolkit", "dcgm", "peermem")
 PLACES = (
     "lock",
+    "bundle",
     "catalog",
     "files",
     "nvidia_repository",
@@ -95,6 +97,7 @@ class Settings:
     stop_workloads: bool
     verify: str
     lock: str
+    bundle: str
     catalog: str
     files: str
     nvidia_repository: str
@@ -161,7 +164,7 @@ def _places(values: Mapping[str, Any]) -> dict[str, str]:
         raise InputError(f"{PREFIX}build_directory must be an absolute path without spaces, as builds break on those.")
     if not re.match(r"$|/|\w+://", places["bazel_cache"]):
         raise InputError(f"{PREFIX}bazel_cache must be an absolute path or a URL.")
-    return places
+    return places | {"bundle": places["bundle"] and str(Path(places["bundle"]).expanduser().absolute())}
 
 
 def _is_true(values: Mapping[str, Any], name: str) -> bool:

@@ -32,11 +32,11 @@ OPTIONS = (
     *("frameworks", "from", "waive"),
 )
 # Rules about a node's state, which only a playbook run can apply.
-NODE_RULES = ("secure-boot", "display", "driver-in-use", "no-way-back", "build-disk", "build-memory")
+NODE_RULES = ("secure-boot", "display", "driver-in-use", "no-way-back", "build-disk", "build-memory", "torch7-package")
 ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64", "sbsa": "aarch64"}
 FRAMEWORK_ALIASES = {"pytorch": "torch", "tf": "tensorflow", "tensorflow-gpu": "tensorflow", "jaxlib": "jax"}
 BUILD_KEYS = ("repository", "ref", "archive", "options")
-FRAMEWORK_KEYS = ("name", "version", "variant", "from", "python", "packages", *BUILD_KEYS)
+FRAMEWORK_KEYS = ("name", "version", "variant", "from", "python", "runtime", "packages", *BUILD_KEYS)
 FRAMEWORK = re.compile(
     r"(?P<name>[a-z][a-z0-9_-]*?)(?:[_-](?P<suffix>cu\d+)(?:mkl)?)?(?:\[(?P<extra>[\w-]+)\])?"
     r"(?:\s*(?:==?|@|\s)\s*(?P<version>v?\d[\w.*]*?)(?P<preview>(?:rc|a|b|\.dev)\d+)?)?"
@@ -154,6 +154,7 @@ def framework(catalog: Catalog, item: Any, defaults: Mapping[str, Any], solve: b
         "" if from_source or name in ("keras", "torch7") else variant,
         python=_python(catalog, fields.get("python")),
         from_source=from_source,
+        with_runtime=bool(fields.get("runtime")),
         with_extra=bool(match["extra"]) and "local" not in match["extra"],
     )
 

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from typing import Any
@@ -58,6 +58,15 @@ class Apt(Manager):
         listing = self.run.attempt("apt-cache", *options, "madison", *names).output
         places = re.findall(r"(\S+) \| +(\S+) \| (\S+)", listing)
         return sorted({f"{name}={version}" for name, version, site in places if site in sites})
+
+    def gather(self, job: Job, folder: str) -> None:
+        os.makedirs(f"{folder}/partial", exist_ok=True)
+        with _view() as view:
+            options = ("-c", f"{view}/apt.conf")
+            self._add_sources(job, options, view, f"{view}/nvidia.asc")
+            _write_holds(job, view)
+            bare = ("Dir::State::status=/dev/null", f"Dir::Cache::archives={folder}", "APT::Sandbox::User=root")
+            self.run("apt-get", *options, *_settings(bare), *_install(job), "--download-only")
 
     def enable(self, job: Job) -> None:
         self._add_sources(job, (), "/etc/apt", KEYRING)
@@ -136,23 +145,30 @@ class Apt(Manager):
 
     @contextmanager
     def _view_of(self, job: Job, folder: str) -> Iterator[list[str]]:
-        """The node's own lists, with the job's holds, and its folder as both a source and the download cache."""
+        """The node's own lists or else the job's pool, with its holds, and its folder as a source and the cache."""
         os.makedirs(f"{folder}/partial", exist_ok=True)
         with _view() as view:
-            for name in os.listdir(LISTS):
+            for name in () if job.pool else os.listdir(LISTS):
                 if os.path.isfile(f"{LISTS}/{name}") and name != "lock":
                     os.symlink(f"{LISTS}/{name}", f"{view}/lists/{name}")
-            for group, versions in job.holds.items():
-                holds.write_preferences(group, versions, f"{view}/preferences.d")
+            _write_holds(job, view)
             apt_get = ["apt-get", "-c", f"{view}/apt.conf", "-o", f"Dir::Cache::archives={folder}"]
-            if packages := self.files_in(folder):
-                os.symlink(folder, f"{view}/pool")
-                records.write_text(f"{view}/Packages", "\n".join(map(self._stanza, packages)))
+            # What is taken from the pool is copied, so that the folder holds all that the job installs.
+            places = {"file": folder, "copy": job.pool}
+            if entries := "".join(self._index(each, view, method) for method, each in places.items() if each):
                 source = f"{view}/sources.list.d/gpuready-folder.list"
-                records.write_text(source, f"deb [trusted=yes] file:{view} ./\n")
+                records.write_text(source, entries)
                 alone = (f"Dir::Etc::sourcelist={source}", "Dir::Etc::sourceparts=-", "APT::Get::List-Cleanup=false")
-                self.run(*apt_get, *(word for each in alone for word in ("-o", each)), "update")
+                self.run(*apt_get, *_settings(alone), "update")
             yield apt_get
+
+    def _index(self, folder: str, view: str, method: str) -> str:
+        """Make a repository of a folder's packages. Returns its entry for sources.list, if there are any."""
+        if not (packages := self.files_in(folder)):
+            return ""
+        records.write_text(f"{view}/{method}/Packages", "\n".join(map(self._stanza, packages)))
+        os.symlink(folder, f"{view}/{method}/pool")
+        return f"deb [trusted=yes] {method}:{view}/{method} ./\n"
 
     def _stanza(self, package: str) -> str:
         place = f"Filename: pool/{os.path.basename(package)}\nSize: {os.path.getsize(package)}\n"
@@ -187,6 +203,15 @@ def _view() -> Iterator[str]:
         )
         records.write_text(f"{view}/apt.conf", places + SETTINGS)
         yield view
+
+
+def _write_holds(job: Job, view: str) -> None:
+    for group, versions in job.holds.items():
+        holds.write_preferences(group, versions, f"{view}/preferences.d")
+
+
+def _settings(settings: Iterable[str]) -> list[str]:
+    return [word for each in settings for word in ("-o", each)]
 
 
 def _write_private(path: str, text: str, is_private: bool) -> None:

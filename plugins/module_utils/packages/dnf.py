@@ -41,11 +41,7 @@ class Dnf(Manager):
 
     def offers(self, names: Collection[str], job: Job) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:
-            options = ["--quiet", f"--setopt=logdir={scratch}", "--setopt=gpuready-*.metadata_expire=0"]
-            if job.repository:
-                self._fetch_key(job.repository, scratch)
-                records.write_text(f"{scratch}/asked.repo", _definition("gpuready-asked", job.repository))
-                options += [f"--setopt=reposdir={REPOSITORIES},{scratch}", "--setopt=gpuready-nvidi?.enabled=0"]
+            options = ["--quiet", *self._for_now(job, scratch)]
             shape = "--queryformat=%{name} %{arch} %{epoch}:%{version}-%{release} %{repoid}\n"
             done = self.run.attempt(*DNF, *options, "repoquery", shape, *names)
         if done.status or "gpuready-asked" in done.errors:
@@ -59,6 +55,24 @@ class Dnf(Manager):
             if repository.startswith(NVIDIAS):
                 from_nvidia.add(f"{name}={version}")
         return {"offers": offers, "from_nvidia": sorted(from_nvidia), "problems": done.errors.strip()}
+
+    def gather(self, job: Job, folder: str) -> None:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            root = f"{scratch}/root"
+            options = [*self._for_now(job, scratch), f"--installroot={root}", "--releasever=/"]
+            options += ["--setopt=varsdir=/etc/dnf/vars", "--disableplugin=versionlock"]
+            if job.repository:
+                self.run("rpm", "--root", root, "--import", f"{scratch}/key")
+            self.run(*DNF, *options, "--downloadonly", f"--downloaddir={folder}", "install", *_specs(job.install))
+
+    def _for_now(self, job: Job, scratch: str) -> list[str]:
+        """The options that add the job's repository for one command."""
+        options = [f"--setopt=logdir={scratch}", "--setopt=gpuready-*.metadata_expire=0"]
+        if job.repository:
+            self._fetch_key(job.repository, scratch)
+            records.write_text(f"{scratch}/asked.repo", _definition("gpuready-asked", job.repository))
+            options += [f"--setopt=reposdir={REPOSITORIES},{scratch}", "--setopt=gpuready-nvidi?.enabled=0"]
+        return options
 
     def enable(self, job: Job) -> None:
         with self._noting():
@@ -142,12 +156,15 @@ class Dnf(Manager):
         }
         # A job that brings its own holds is not bound by those of the release before.
         options += ("--disableplugin=versionlock",) * bool(job.holds)
+        options += ("--disablerepo=*",) * bool(job.pool)
         with tempfile.TemporaryDirectory() as scratch:
-            if files := self.files_in(folder):
-                rpm_index.write(self.run, files, scratch)
-                settings = ("gpgcheck=0", "repo_gpgcheck=0", "cost=1", "metadata_expire=0")
-                options += (f"--repofrompath=gpuready-folder,{scratch}",)
-                options += tuple(f"--setopt=gpuready-folder.{setting}" for setting in settings)
+            for name, place in (("gpuready-folder", folder), ("gpuready-pool", job.pool)):
+                if files := place and self.files_in(place):
+                    os.mkdir(f"{scratch}/{name}")
+                    rpm_index.write(self.run, files, f"{scratch}/{name}")
+                    settings = ("gpgcheck=0", "repo_gpgcheck=0", "cost=1", "metadata_expire=0")
+                    options += (f"--repofrompath={name},{scratch}/{name}",)
+                    options += tuple(f"--setopt={name}.{setting}" for setting in settings)
             script = "".join(f"{verb} {' '.join(what)}\n" for verb, what in steps.items() if what)
             records.write_text(f"{scratch}/script", f"{script}run\n")
             done = self.run.attempt(*DNF, "--allowerasing", *options, "shell", f"{scratch}/script", **QUIET)

@@ -30,6 +30,7 @@ class Job:
     nvidia: dict[str, str] | None = None
     prefers_nvidia: bool = False  # over the distribution, where both have a package
     stream: str = ""  # of dnf's module nvidia-driver
+    pool: str = ""  # a folder of packages from a bundle, which stands in for all the node's sources
 
     @property
     def repository(self) -> Repository | None:

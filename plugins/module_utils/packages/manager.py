@@ -40,6 +40,10 @@ class Manager(ABC):
         """What package_offers_info returns, with the job's sources added for the question alone."""
 
     @abstractmethod
+    def gather(self, job: Job, folder: str) -> None:
+        """Download all that the job would need on a node with no package at all, and change nothing else."""
+
+    @abstractmethod
     def enable(self, job: Job) -> None:
         """Add the job's sources for good, and bring the lists up to date."""
 

@@ -27,7 +27,7 @@ def manager(run: Commands) -> Manager:
 def carry_out(run: Commands, job: Job) -> None:
     """For a job whose downloads need not be kept."""
     packages = manager(run)
-    if job.install or job.reinstall or job.refresh or job.nvidia:
+    if not job.pool and (job.install or job.reinstall or job.refresh or job.nvidia):
         packages.enable(job)
     os.makedirs(layout.CACHE, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=layout.CACHE) as folder:

@@ -23,6 +23,12 @@
   loop_control:
     label: "{{ item.path | basename }}"
 
+- name: Copy files from the bundle
+  gpuready.stack.bundle_files:
+    bundle: "{{ _gpuready_change.bundle.path }}"
+    files: "{{ _gpuready_change.bundle.files }}"
+  when: "'bundle' in _gpuready_change"
+
 - name: Delete files
   ansible.builtin.file:
     path: "{{ item }}"

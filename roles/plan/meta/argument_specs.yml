@@ -235,3 +235,7 @@ argument_specs:
           overrule it.
         type: str
         default: ''
+      gpuready_bundle:
+        description: File on the controller, written by C(gpuready bundle), that takes the place of all sources.
+        type: str
+        default: ''
