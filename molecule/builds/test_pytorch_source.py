@@ -20,6 +20,8 @@ HELD = {
     "CMakeLists.txt": (HERE / "trees/pytorch/CMakeLists.txt").read_text()
     + f'add_custom_target(hold ALL sh -c "while [ -e {HOLD} ]; do sleep 0.2; done" DEPENDS torch_cuda VERBATIM)\n'
 }
+WORKS = "2.4.1 6 True"
+HEADER = {"third_party/cutlass/scale.h": (HERE / "trees/cutlass/scale.h").read_text()}
 SUBMODULES = {"third_party/cutlass": "NVIDIA/cutlass"}
 
 
@@ -100,7 +102,7 @@ def test_second_node_has_not_built(lab):
 
 @pytest.mark.parametrize("name", ["p4", "l4"])
 def test_user_imports_a_build_for_just_the_fleets_gpus(name, lab, capabilities):
-    assert imported(lab[name]) == "2.4.1 6 True"
+    assert imported(lab[name]) == WORKS
     assert capabilities(lab[name], LIBRARY) == {"6.1", "8.9"}
     assert not lab[name].sudo("find /opt/gpuready/builds /opt/gpuready/envs ! -type l -perm /022 -o ! -user root")
 
@@ -120,7 +122,7 @@ def test_failure_shows_the_error_and_the_log_and_changes_nothing(apply, publish,
     log = run.output.partition("Its log is ")[2].split()[0]
     assert lab["p4"].sudo(f"grep -c missing_name {log}") != "0"
     assert lab["p4"].run(f"readlink {LINK}") == before
-    assert imported(lab["p4"]) == "2.4.1 6 True"
+    assert imported(lab["p4"]) == WORKS
 
 
 @pytest.mark.slow
@@ -129,8 +131,8 @@ def test_damage_is_repaired_without_a_build(apply, lab):
     lab["l4"].sudo(f"rm {LIBRARY} {LINK}/build/*.whl")
     assert apply(["p4", "l4"], TORCH).status == 0
     assert [(imported(lab[name]), attempts(lab[name])) for name in ("p4", "l4")] == [
-        ("2.4.1 6 True", 1),
-        ("2.4.1 6 True", 0),
+        (WORKS, 1),
+        (WORKS, 0),
     ]
 
 
@@ -147,7 +149,7 @@ def test_corrupt_entry_is_not_installed(apply, lab, build_cache, capabilities):
 @pytest.mark.slow
 def test_interrupted_build_of_an_archive_goes_on_and_can_be_rolled_back(apply, options, archive, lab):
     p4 = lab["p4"]
-    source = archive("pytorch", HELD | {"third_party/cutlass/scale.h": (HERE / "trees/cutlass/scale.h").read_text()})
+    source = archive("pytorch", HELD | HEADER)
     other = TORCH | {"archive": source, "options": {"USE_CUDNN": 0}, "packages": ["six"]}
     with held_run(p4, options("p4", other, builders=[])) as wait_for:
         wait_for("compile [2/4]")
@@ -159,7 +161,7 @@ def test_interrupted_build_of_an_archive_goes_on_and_can_be_rolled_back(apply, o
     assert p4.sudo(f"grep -c 'Building CUDA' {LINK}/build/build.log") == "1"
     p4.run("torch-python -c 'import six'")
     assert apply("p4", other, command="rollback").status == 0
-    assert (imported(p4), attempts(p4)) == ("2.4.1 6 True", 1)
+    assert (imported(p4), attempts(p4)) == (WORKS, 1)
 
 
 @pytest.mark.slow
@@ -182,7 +184,16 @@ def test_release_without_setup_py(apply, archive, lab):
         '[project]\nname = "torch"\nversion = "2.14.0"\ndependencies = ["filelock"]\n'
     )
     files = {"pyproject.toml": project, "setup.py": "raise SystemExit('gone')"}
-    source = archive("pytorch", files | {"third_party/cutlass/scale.h": (HERE / "trees/cutlass/scale.h").read_text()})
+    source = archive("pytorch", files | HEADER)
     new = TORCH | {"version": "2.14.0", "archive": source}
     assert apply("p4", new, cuda="12.2", waive=["build-disk", "build-memory", "build-cuda"]).status == 0
     assert imported(lab["p4"]).startswith("2.14.0 6")
+
+
+@pytest.mark.slow
+def test_role_alone_serves_a_later_batch_from_the_cache(options, playbook, lab, tmp_path):
+    play = {"hosts": "p4,l4", "serial": 1, "become": True, "gather_facts": False, "roles": ["gpuready.stack.pytorch"]}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    arguments = options(["p4", "l4"], TORCH | {"options": {"BLAS": "Eigen", "USE_NCCL": 0}}, gpus=["P4", "L4"])
+    assert playbook(*arguments, name=tmp_path / "play.yml").status == 0
+    assert [(imported(lab[name]), attempts(lab[name])) for name in ("p4", "l4")] == [(WORKS, 1), (WORKS, 0)]

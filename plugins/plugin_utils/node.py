@@ -12,7 +12,7 @@ from typing import Any
 
 from ..module_utils import layout
 from ..module_utils.pieces.record import library_prefix
-from . import hardware
+from . import bazels, hardware
 from .catalog import Catalog, Row
 from .drivers.installed import Installed, installed
 from .drivers.packaging import Packaging, packagings
@@ -133,7 +133,7 @@ class Node:
     def kept(self, wishes: Sequence[Wish]) -> list[Offer]:
         """Above the driver, what the node has of each layer: the release that is pinned, or else the one in use."""
         by_layer = {wish.layer: wish for wish in (Wish("cuda"), Wish("bazel"), *wishes)}
-        found = [*self._toolkit(by_layer["cuda"]), *self._bazel(by_layer["bazel"].version), *self._frameworks()]
+        found = [*self._toolkit(by_layer["cuda"]), *bazels.kept(self, by_layer["bazel"]), *self._frameworks()]
         return [offer for offer in found if offer]
 
     def _toolkit(self, wish: Wish) -> Iterator[Offer | None]:
@@ -159,14 +159,6 @@ class Node:
         for layer in ("cudnn", "nccl"):
             if package := (self.packages(library_prefix(layer, version)) or shared).get(layer):
                 yield library_offer(layer, package["version"], package["depends"], kept=True)
-
-    def _bazel(self, pin: str) -> Iterator[Offer]:
-        found = self.facts["bazel"] or {"managed": True, "version": ""}
-        if found["managed"]:
-            chosen = _choose(self.versions_of("bazel"), pin, found["version"])
-            yield from (Offer("bazel", CONDA, each, kept=True) for each in chosen)
-        elif found["version"]:
-            yield Offer("bazel", ADOPTED, found["version"], kept=True)
 
     def _frameworks(self) -> Iterator[Offer]:
         in_use = self.managed["links"].values()

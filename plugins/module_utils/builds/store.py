@@ -17,6 +17,7 @@ RECORD, PROGRESS, LOG, SOURCE = "build.json", "progress.json", "build.log", "sou
 TREE, TREE_ARCHIVE, TREE_FILES = "tree", "tree.tar.gz", "files.json"
 # In an environment, the link to the folder of the build that it is made from.
 LINK = "build"
+IDENTITY = ("asked", "key", "revision", "capabilities")
 RESULT_NAME = re.compile(rf"\w[\w.]*-\d[\w.+!]*(-\w[\w.]*){{3,4}}\.whl|{re.escape(TREE_ARCHIVE)}", re.ASCII)
 
 
@@ -49,14 +50,14 @@ def has_tree(machine: Machine, build: str) -> bool:
 def describe(machine: Machine) -> dict[str, Any]:
     found = {
         build: {
-            **{key: record[key] for key in ("asked", "key", "revision", "capabilities")},
+            **{key: record[key] for key in IDENTITY},
             "result": record.get("result"),
             "has_result": has_result(machine, build),
             "has_tree": has_tree(machine, build),
             "has_failed": "error" in read(machine, build, PROGRESS),
         }
         for build in names(machine)
-        if (record := read(machine, build))
+        if (record := read(machine, build)).keys() >= {*IDENTITY}
     }
     links = machine.glob(layout.ENVIRONMENTS, f"*-*/{LINK}")
     made_from = {os.path.dirname(path): os.path.basename(machine.link(path) or "") for path in links}

@@ -17,7 +17,11 @@ GITHUB = ("https://github.com/", "http://github.com/", "git://github.com/", "git
 TIMEOUT = 120
 # A release's archive has one directory, and one made inside a checkout has several.
 UNPACK = 'tar -xf "$2" && only="./$(ls -A)" && { [ ! -d "$only" ] || cd "$only"; }'
-FETCH = 'git init -q && git remote add origin "$2" && git fetch --depth 1 origin "$3" && git checkout -q "$3"'
+# Only git's second protocol is sure to give one commit alone. Old gits, and mirrors that are plain files, lack it.
+FETCH = (
+    'git init -q && git remote add origin "$2" && { git fetch --depth 1 origin "$3" || git fetch --tags origin; }'
+    ' && git checkout -q "$3"'
+)
 
 
 def without_password(url: str) -> str:
@@ -27,13 +31,15 @@ def without_password(url: str) -> str:
 def git_settings(github: str, repository: str) -> list[tuple[str, str]]:
     """Passwords go into headers, since git shows a URL to every user in the process list."""
     mirror = f"{without_password(github).rstrip('/')}/"
-    settings = [(f"url.{mirror}.insteadOf", each) for each in GITHUB]
+    settings = [(f"url.{mirror}.insteadOf", each) for each in (*GITHUB, mirror)]
     for url in (github, repository):
         if url != without_password(url):
             parts = urlsplit(url)
             token = base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
-            settings.append((f"http.{without_password(url)}.extraHeader", f"Authorization: Basic {token}"))
-    if mirror.startswith(("file:", "/")):
+            # An empty one takes back those of a shorter URL.
+            key = f"http.{without_password(url)}.extraHeader"
+            settings += [(key, ""), (key, f"Authorization: Basic {token}")]
+    if any(url.startswith(("file:", "/")) for url in (github, repository)):
         settings.append(("protocol.file.allow", "always"))
     return settings
 
@@ -95,7 +101,7 @@ def gitconfig(github: str, repository: str) -> str:
 
 
 def from_git(repository: str, commit: str, has_submodules: bool, tree: str) -> Step:
-    submodules = " && git submodule update --init --recursive --depth 1" * has_submodules
+    submodules = " && git submodule update --init --recursive" * has_submodules
     return _step("fetch the source", FETCH + submodules, tree, without_password(repository), commit)
 
 

@@ -25,7 +25,6 @@ from .change import Change, some
 from .ways_in import want_ways_in
 
 TO_FETCH = ("git", "ca-certificates", "tar", "gzip")
-# For the trial of a recipe's steps, which shows up bad options before any change.
 ANY_ROOM = {"processors": 1, "memory_mb": 1024}
 
 
@@ -108,9 +107,8 @@ class BuildChange:
             return f"repair {some(state['damaged']) or path}"
         if not environments.pins("\n".join(self.locked)).items() <= state["installed"].items():
             return f"bring {self.build} to the locked wheels"
-        return (
-            "" if sorted(state["added"]) == sorted(self._added(state)) else f"change the packages beside {self.build}"
-        )
+        differing = {*state["added"]} ^ {*self._added(state)}
+        return f"change {some(differing)} beside {self.build}" if differing else ""
 
     def _added(self, state: dict[str, Any]) -> list[str]:
         return list(state["added"] if self.pinned else recipes.additions(self.stack, self.settings, self.build.name))
@@ -124,6 +122,7 @@ class BuildChange:
             raise GpureadyError(f"The earlier build of {self.build.name} in {path} is damaged.")
         path = path or identity.environment(self.build, identity.tag(made_of["key"], self.capabilities))
         state = self.node.managed["environments"].get(path, {})
+        to_build = [*TO_FETCH, *needs.to_build.get(manager, ())] if manager in self.supply.MANAGERS else []
         job = Job(
             inputs=asdict(recipe.inputs),
             **{name: made_of[name] for name in ("asked", "key", "revision")},
@@ -135,10 +134,9 @@ class BuildChange:
             locked=self.locked,
             preferred=dependencies.as_pins(state.get("required", {})),
             glibc=self.node.host.glibc,
-            to_build=dict.fromkeys(
-                [*TO_FETCH, *needs.to_build.get(manager, ())] * (manager in self.supply.MANAGERS), ""
-            ),
+            to_build=dict.fromkeys(to_build, ""),
         )
+        # A trial, which shows up bad options before any change.
         order.order(job, self.capabilities, ANY_ROOM, self.settings)
         self._check_room(job, needs)
         if to_run := needs.to_run.get(manager):
@@ -165,7 +163,7 @@ class BuildChange:
 
     def _want_ways_in(self, path: str) -> None:
         if self.recipe.artifact != TREE:
-            want_ways_in(self.change, self.build, path, has_kernel=bool(recipes.kernel(self.build.python)))
+            want_ways_in(self.change, self.build, path, has_kernel=True)
             return
         self.change.want_link(f"{layout.ENVIRONMENTS}/{self.build.name}", path)
         for program in self.recipe.programs:
