@@ -19,7 +19,7 @@ KERNEL = "kernel/kernel.json"
 STARTUP = "gpuready_startup"
 # From this Python on, the frameworks and all that they need have wheels.
 FIRST_WITH_WHEELS = (3, 10)
-FIRST_FOR_UV = (3, 6)
+FIRST_FOR_UV = (3, 7)
 
 
 def canonical(name: str) -> str:
@@ -62,7 +62,7 @@ def describe(machine: Machine, path: str) -> dict[str, Any]:
             damaged.append(name)
     listing = machine.read(f"{path}/{REQUIREMENTS}") or ""
     required = pins(listing)
-    # virtualenv, which the oldest Pythons get, writes the second.
+    # virtualenv, which Python 2 gets, writes the second.
     is_virtual = machine.exists(f"{path}/pyvenv.cfg") or machine.glob(path, "lib/python*/orig-prefix.txt")
     return {
         "python": bool(is_virtual) and all(machine.exists(f"{path}/bin/{each}") for each in ("python", "activate")),

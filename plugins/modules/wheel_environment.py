@@ -18,7 +18,7 @@ options:
     type: path
     required: true
   prefix:
-    description: A conda prefix with Python, and with uv or, below Python 3.6, virtualenv.
+    description: A conda prefix with Python. From 3.7 on it has uv too, and for 2.7 virtualenv.
     type: path
     required: true
   python:
@@ -94,20 +94,24 @@ class Uv:
 
 
 class Pip(Uv):
-    """For the Pythons that uv does not know."""
+    """For the Pythons that uv cannot install for."""
 
     def create(self) -> None:
-        # virtualenv brings a pip of its own, to install the pinned one with.
-        shutil.rmtree(f"{environments.site_packages(self.path, self.module.params['python'])}/pip", ignore_errors=True)
-        self._python(self.prefix, "virtualenv", "--no-download", "--no-setuptools", "--no-wheel", self.path)
+        # It comes with a pip of its own, to install the pinned one with.
+        site = Path(environments.site_packages(self.path, self.module.params["python"]))
+        for folder in (*site.glob("pip"), *site.glob("pip-*.dist-info")):
+            shutil.rmtree(folder)
+        is_python_2 = self.module.params["python"].startswith("2.")
+        maker = ("virtualenv", "--no-download", "--no-setuptools", "--no-wheel") if is_python_2 else ("venv",)
+        self._python(self.prefix, *maker, self.path)
 
     def install(self, *arguments: str) -> None:
-        self._python(self.path, "pip", "install", *arguments)
+        self._python(self.path, "pip", "--quiet", "install", *arguments)
 
     def uninstall(self, *names: str) -> None:
         self._python(self.path, "pip", "uninstall", "--yes", *names)
 
-    def _python(self, home: str, program: str, *arguments: str) -> None:
+    def _python(self, home: str, *arguments: str) -> None:
         settings = {
             "PIP_CONFIG_FILE": os.devnull,
             "PIP_CACHE_DIR": self.staging,
@@ -121,7 +125,7 @@ class Pip(Uv):
         }
         urls = [urlsplit(self.module.params[name] or "") for name in ("index", "first_index")]
         settings["PIP_TRUSTED_HOST"] = " ".join(url.hostname for url in urls if url.scheme == "http")
-        argv = [f"{home}/bin/python", "-s", "-m", program, "--quiet", *arguments]
+        argv = [f"{home}/bin/python", "-s", "-m", *arguments]
         self.module.run_command(argv, check_rc=True, environ_update={k: v for k, v in settings.items() if v})
 
 

@@ -112,6 +112,8 @@ def _framework(
     if is_plan:
         return make(package=like["package"] if like else wish.layer, **_cuda_libraries(catalog, request, row), **common)
     may_use_host = row is not None and "[" in row["package"] and not wish.with_extra
+    if wish.with_runtime:
+        common["runtime"] = _cuda_libraries(catalog, request, row).get("runtime", ())
     return make(may_use_host=may_use_host, is_assumed=not (wish.variant or wish.near or wish.origin), **common)
 
 

@@ -108,8 +108,8 @@ def jdk(bazel: Part) -> Recipe | None:
 
 
 def python(version: str) -> Recipe:
-    installer = "virtualenv=16" if "pip" in tools(version) else "uv"
-    return Recipe(f"python-{version}", layout.prefix("python", version), (f"python={version}", installer))
+    installer = ["virtualenv=16"] * below(version, "3") if "pip" in tools(version) else ["uv"]
+    return Recipe(f"python-{version}", layout.prefix("python", version), (f"python={version}", *installer))
 
 
 def runtime(wheel: Wheel) -> Recipe | None:

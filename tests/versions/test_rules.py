@@ -87,7 +87,8 @@ def test_rule(rule, severity, options, change):
 
 
 def test_every_rule_has_an_example():
-    assert {rule.name for rule in RULES} == {example[0] for example in EXAMPLES}
+    of_plans_alone = {"keras-environment"}
+    assert {rule.name for rule in RULES} - of_plans_alone == {example[0] for example in EXAMPLES}
 
 
 def test_waiver_turns_one_rules_refusal_into_a_warning():

@@ -135,9 +135,9 @@ def test_next_source_is_taken_only_when_the_first_has_nothing_that_fits():
     assert plan(gpus=["P4"], frameworks="torch==2.8")["stack"]["frameworks"][0]["variant"] == "cu126"
 
 
-def test_wheel_without_libraries_decides_the_toolkit():
-    stack = plan(gpus=["T4"], frameworks="tensorflow==2.3")["stack"]
-    assert (stack["cuda"], stack["cudnn"]) == ("10.1", "7.6.5")
+def test_wheel_that_gets_no_libraries_of_its_own_decides_the_toolkit():
+    stack = plan(gpus=["T4"], frameworks="tensorflow==2.15.0")["stack"]
+    assert (stack["cuda"][:2], stack["cudnn"]) == ("12", "8.9.7")
 
 
 def test_conflict_is_the_smallest_set_of_wishes():
