@@ -1,4 +1,4 @@
-"""Which toolkits, cuDNN and NCCL a node can choose from. A source is asked only once the answer may rest on it."""
+"""A node's choice of toolkits, libraries and Bazels. A source is asked only once the answer may rest on it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from . import offers
 from .findings import REFUSE, Notes, verdict
-from .parts import ADOPTED, CONDA, DISTRO, LOCAL, NVIDIA, RUNFILE
+from .parts import ADOPTED, CONDA, DISTRO, LOCAL, NVIDIA, RUNFILE, UPSTREAM
 from .request import Offer, Wish
 from .solver import Stack
+from .sources import bazel
 from .sources.supply import Supply
 from .vendor import folder, installed, repositories
-from .vendor.names import LAYERS, LIBRARIES
+from .vendor.names import DOWNLOAD_PAGES, LAYERS, LIBRARIES
 from .versions import covers
 
 Solve = Callable[[Sequence[Wish], Sequence[Offer]], Stack | None]
@@ -33,11 +34,13 @@ class ToolkitChoice:
 
         If `is_offline`, the catalog speaks for the sources.
         """
-        if self.solve(self.wishes, self.offers) is not None:
+        if self._is_settled():
             return
+        self._add_bazel_files()
         lacking = [wish for wish in self.wishes if wish.layer in LAYERS and not self._is_at_hand(wish)]
         if any(offer.layer == "cuda" and offer.origin == ADOPTED for offer in self.offers):
             self.offers += [offer for offer in self._conda(is_offline) if offer.layer not in LAYERS]
+            self.offers += self._bazel_releases()
             return
         self._add_files(lacking)
         if verdict(self.notes) == REFUSE:
@@ -48,13 +51,38 @@ class ToolkitChoice:
         toolkit = self._toolkit(self.offers)
         if toolkit and self.solve(self.wishes, self.offers) is None and self._lacks_a_library():
             self._add_repository(toolkit["cuda"].origin, is_offline)
-        if self.solve(self.wishes, self.offers) is not None:
+        if self._is_settled():
             return
-        self.offers += self._conda(is_offline)
+        self.offers += [*self._conda(is_offline), *self._bazel_releases()]
         while in_doubt := self._origin_in_doubt():
             self._add_repository(in_doubt, is_offline)
         if self.solve(self.wishes, self.offers) is None:
             self._leave_out([])
+
+    def _is_settled(self) -> bool:
+        """Whether the offers so far make a stack, and by the catalog no source has a better Bazel for its build."""
+        stack = self.solve(self.wishes, self.offers)
+        if not stack or "bazel" not in stack or not self._builds_with_bazel():
+            return stack is not None
+        recorded = [offer for offer in self._conda(is_offline=True) if offer.layer == "bazel"]
+        best = self.solve(self.wishes, [*self.offers, *recorded, *self._bazel_releases()]) or stack
+        return best["bazel"].version == stack["bazel"].version
+
+    def _builds_with_bazel(self) -> bool:
+        return any(wish.layer == "tensorflow" and wish.from_source for wish in self.wishes)
+
+    def _bazel_releases(self) -> list[Offer]:
+        """Only for those who may need one that conda-forge lacks."""
+        wishes = [wish for wish in self.wishes if wish.layer == "bazel" and wish.origin in ("", UPSTREAM)]
+        is_particular = any(wish.pinned or self._builds_with_bazel() for wish in wishes)
+        return list(offers.bazel_releases(self.node.catalog, self.node.host)) if is_particular else []
+
+    def _add_bazel_files(self) -> None:
+        for wish in (each for each in self.wishes if each.layer == "bazel" and each.origin in ("", LOCAL)):
+            self.offers += bazel.local_offers(self.supply)
+            if wish.origin and not self._is_at_hand(wish):
+                name = bazel.file_name(wish.version, self.node.host.arch)
+                folder.refuse_missing(self.supply, "bazel", name, self.notes)
 
     def _is_at_hand(self, wish: Wish) -> bool:
         return any(
@@ -121,7 +149,7 @@ class ToolkitChoice:
 
 
 def note_left_out(notes: Notes, layer: str, why: str) -> None:
-    remedy = f"Put its files from {folder.DOWNLOAD_PAGES[layer]} in gpuready_files, or set gpuready_{layer} to none."
+    remedy = f"Put its files from {DOWNLOAD_PAGES[layer]} in gpuready_files, or set gpuready_{layer} to none."
     notes.warn("left-out", layer, f"{layer} is left out: {why}", remedy)
 
 

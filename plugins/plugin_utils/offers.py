@@ -56,6 +56,12 @@ def conda(catalog: Catalog, host: Host) -> tuple[Offer, ...]:
     )
 
 
+def bazel_releases(catalog: Catalog, host: Host) -> tuple[Offer, ...]:
+    """Those that its makers have built for the processor, and whatever else may be pinned."""
+    built = [row["version"] for row in catalog.rows("bazel") if not row["arch"] or host.arch in row.words("arch")]
+    return tuple(Offer("bazel", UPSTREAM, version, exact=False) for version in [*built, ""])
+
+
 def distribution(catalog: Catalog, host: Host) -> tuple[Offer, ...]:
     """Its toolkit and libraries."""
     return tuple(

@@ -21,6 +21,7 @@ from .parts import (
     PYPI,
     RUNFILE,
     UPSTREAM,
+    Bazel,
     Cuda,
     Framework,
     Library,
@@ -138,7 +139,10 @@ class _Provider(AbstractProvider[Need, Part, str]):
         return not any(map(self.bars, self.solver.gate.about(part, other)))
 
     def _rank(self, part: Part, chosen: list[Part]) -> tuple[int, ...]:
-        """Keep what is there, take the first source, and below the frameworks prefer what needs no warning."""
+        """Keep what is there, take the first source, and below the frameworks prefer what needs no warning.
+
+        Before all that, a source build gets its own Bazel: another seldom builds it, and several can coexist.
+        """
         gate = self.solver.gate
         findings = self.solver.beside(part, chosen)
         severity = SEVERITIES.index(verdict(findings))
@@ -147,7 +151,9 @@ class _Provider(AbstractProvider[Need, Part, str]):
                 best = min(SEVERITIES.index(verdict(gate.about(part, other))) for other in self.pools[layer])
                 severity = max(severity, best)
         doubts = sum(finding.doubtful for finding in findings)
-        return not part.kept, doubts, _source_rank(part, chosen), 0 if isinstance(part, Framework) else severity
+        is_unfit = isinstance(part, Bazel) and any(finding.rule == "build-bazel" for finding in findings)
+        severity = 0 if isinstance(part, Framework) else severity
+        return is_unfit, not part.kept, doubts, _source_rank(part, chosen), severity
 
     def identify(self, requirement_or_candidate: Need | Part) -> str:
         return requirement_or_candidate.layer

@@ -35,6 +35,7 @@ def conda_packages():
     yield from (("virtualenv", "16.7.5", []), ("cudatoolkit", "9.2.148", []), ("cudatoolkit", "10.0.130", []))
     yield "cudnn", "7.6.5.32", ["cudatoolkit 10.0.*"]
     yield from (("bazel", version, ["openjdk"]) for version in ("6.5.0", "7.7.1", "9.0.0"))
+    yield "openjdk", "8.0.412", []
     for release in ("12.2.2", "12.9.1", "13.0.2"):
         series = release.rpartition(".")[0]
         yield "cuda-version", series, []

@@ -77,7 +77,7 @@ def bazel(machine: Machine) -> dict[str, Any] | None:
         return None
     real = machine.resolve(path)
     if real.startswith(machine.resolve(layout.HOME) + "/"):
-        return {"path": path, "version": find(r"/bazel-([\d.]+)/", real), "managed": True}
+        return {"path": path, "version": find(r"/bazel-([\d.]+)[-/]", real), "managed": True}
     # A Bazel binary is also a zip archive. Installers put a wrapper script in front of it.
     binary = f"{real}-real" if machine.exists(f"{real}-real") else real
     try:

@@ -1,16 +1,21 @@
-"""Bazel: a conda prefix with its JDK, and a launcher that works for every user."""
+"""Bazel: a conda prefix with its JDK or its makers' binary, and a launcher that works for every user."""
 
 from __future__ import annotations
 
+import os
+
 from ...module_utils import layout
-from .. import recipes
-from ..parts import CONDA
+from ...module_utils.bazel_binaries import PROGRAM
+from .. import bazels, recipes
+from ..parts import ADOPTED, CONDA, UPSTREAM, Part
+from ..sources import bazel as source
+from ..vendor.folder import refuse_missing
 from .change import BANNER, Change, Context
 
 # conda-forge's own wrapper writes into the prefix and splits arguments at spaces. Like Bazel itself, this one gives
 # each user a copy of the installation, dated far ahead so that Bazel does not take it for tampered with. It copies
 # conda-forge's, whose programs find their libraries in ../../../../lib; those that Bazel would unpack find none.
-LAUNCHER = """\
+CONDA_LAUNCHER = """\
 #!/bin/sh -e
 {banner}prefix={prefix}
 [ "${{1-}}" != --version ] || exec "$prefix/bin/bazel-real" --version
@@ -27,14 +32,62 @@ if [ ! -d "$base" ]; then
 fi
 exec "$prefix/bin/bazel-real" --install_base="$base" --server_javabase="$prefix/lib/jvm" "$@"
 """
+BINARY_LAUNCHER = """\
+#!/bin/sh
+{banner}{java}exec {program} "$@"
+"""
 
 
 def bazel(context: Context) -> Change:
     change, part = Change(context), context.stack.get("bazel")
-    if not part or part.origin != CONDA:
+    if not part or part.origin == ADOPTED:
         return change
+    launcher = bazels.launcher(part.version, part.origin)
+    change.want_file(launcher, (_from_conda if part.origin == CONDA else _from_binary)(change, part), "0755")
+    change.want_link(bazels.COMMAND, launcher)
+    by_version = f"{bazels.COMMAND}-{part.version}"
+    # Someone else's program of that name does as well.
+    if context.node.managed["links"].get(by_version, layout.HOME).startswith(layout.HOME):
+        change.want_link(by_version, launcher)
+    return change
+
+
+def _from_conda(change: Change, part: Part) -> str:
+    """Returns its launcher."""
     recipe = recipes.bazel(part)
     change.want_packages(str(part), recipe, recipe.specs)
-    change.want_file(f"{recipe.prefix}/launcher", LAUNCHER.format(banner=BANNER, prefix=recipe.prefix), "0755")
-    change.want_link(f"{layout.LAUNCHERS}/bazel", f"{recipe.prefix}/launcher")
-    return change
+    return CONDA_LAUNCHER.format(banner=BANNER, prefix=recipe.prefix)
+
+
+def _from_binary(change: Change, part: Part) -> str:
+    """Returns its launcher."""
+    context, home = change.context, bazels.home(part.version, part.origin)
+    if why := _fault(context, part, home):
+        change.why.append(why)
+        if not context.offline:
+            change.data["binary"] = {"path": home, **_delivery(change, part)}
+    if jdk := recipes.jdk(part):
+        change.want_packages("JDK 8", jdk, jdk.specs)
+    java = f"export JAVA_HOME={jdk.prefix}\n" if jdk else ""
+    return BINARY_LAUNCHER.format(banner=BANNER, java=java, program=f"{home}/{PROGRAM}")
+
+
+def _fault(context: Context, part: Part, home: str) -> str:
+    present = context.node.managed["bazel_binaries"].get(home)
+    if not present:
+        return f"install {part}"
+    if not present["intact"]:
+        return f"repair {part}"
+    return "" if source.locked_hash(context.supply) in ("", present["sha256"]) else f"bring {part} to the locked file"
+
+
+def _delivery(change: Change, part: Part) -> dict[str, str]:
+    supply = change.context.supply
+    if part.origin == UPSTREAM:
+        url = source.url(supply, part)
+        file = f"{layout.DOWNLOADS}/bazel/{os.path.basename(url)}"
+        return {"url": url, "file": file, "sha256": source.upstream_hash(supply, part)}
+    if local := source.local_file(supply, part):
+        return {"file": change.want_upload(local), "sha256": supply.digest(local)}
+    refuse_missing(supply, "bazel", source.wanted_name(supply, part), change.context.notes)
+    return {}

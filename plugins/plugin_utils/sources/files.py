@@ -1,9 +1,10 @@
-"""NVIDIA's files in a directory on the controller, recognised by the names that NVIDIA gives them."""
+"""NVIDIA's and Bazel's files in a directory on the controller, recognised by the names that their makers give them."""
 
 from __future__ import annotations
 
 import hashlib
 import re
+import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,6 +15,7 @@ from ..versions import order
 from . import contents
 
 RUNFILE, PATCH, PACKAGE, REPOSITORY, ARCHIVE = "runfile", "patch", "package", "repository", "archive"
+PROGRAM = "program"
 ARM = ("aarch64", "arm64", "sbsa", "aarch64sbsa")
 DEB_SYSTEMS = ("debian", "ubuntu")
 
@@ -46,7 +48,8 @@ NAMES = [
         (
             "cudnn",
             PACKAGE,
-            r"(?P<package>libcudnn\d+(?:-dev|-devel)?)[-_](?P<release>{version}-\d+[+.]cuda{cuda})[._]{arch}{kind}",
+            r"(?P<package>libcudnn\d+(?:-dev|-devel|-doc|-samples)?)[-_]"
+            r"(?P<release>{version}-\d+[+.]cuda{cuda})[._]{arch}{kind}",
         ),
         ("cudnn", REPOSITORY, r"cudnn-local-repo-{system}-{version}[-_].*?[._]{arch}{kind}"),
         ("cudnn", ARCHIVE, r"cudnn-{cuda}-linux-{arch}-v{version}(?:-ga|-prod)?{tar}"),
@@ -58,6 +61,13 @@ NAMES = [
         ),
         ("nccl", REPOSITORY, r"nccl-(?:local-)?repo-{system}-{version}(?:-ga)?-cuda{cuda}[-_].*?[._]{arch}{kind}"),
         ("nccl", ARCHIVE, r"nccl_{version}-\d+\+cuda{cuda}_{arch}{tar}"),
+        (
+            "torch7",
+            PACKAGE,
+            r"(?P<package>torch7-nv|libnccl1)_(?P<release>{version}-\d+\+cuda{cuda})_{arch}{kind}",
+        ),
+        ("bazel", PROGRAM, r"bazel-(?P<version>\d+\.\d+\.\d+)-linux-{arch}"),
+        ("bazel", PROGRAM, r"bazel-(?P<version>\d+\.\d+\.\d+)-installer-linux-{arch}\.sh"),
     )
 ]
 
@@ -71,7 +81,7 @@ class LocalFile:
     cuda: str = ""  # the major or series that it is built for
     arch: str = "x86_64"
     system: str = ""  # of a repository package, as NVIDIA spells it: ubuntu2204
-    name: str = ""  # as NVIDIA gives it, which `path` may not
+    name: str = ""  # as its makers give it, which `path` may not
     kind: str = ""  # deb or rpm
     package: str = ""  # the name and the version that the package manager knows a single package by
     release: str = ""
@@ -98,7 +108,7 @@ def recognised(folder: str) -> list[LocalFile]:
 
 def recognise(path: Path) -> LocalFile | None:
     # Browsers number a second copy, before or inside the ending, and mangle `+`. wget numbers it after the ending.
-    name = re.sub(r" ?\(\d+\)|(?<=\.(?:deb|rpm|run|tgz|txz))\.\d+$|(?<=\.xz)\.\d+$", "", unquote(path.name))
+    name = re.sub(r" ?\(\d+\)|(?<=\.(?:deb|rpm|run|tgz|txz))\.\d+$|(?<=\.xz|\.sh|_64)\.\d+$", "", unquote(path.name))
     name = name.replace(" cuda", "+cuda")
     for layer, form, pattern in NAMES:
         if match := pattern.fullmatch(name):
@@ -132,7 +142,11 @@ def package_kind(host: Host) -> str:
 def sha256(file: LocalFile) -> str:
     """The hash of a file that is whole. Any other is refused here, before a node has been changed."""
     try:
-        contents.check(file.path, file.kind or ("archive" if file.form == ARCHIVE else "runfile"))
+        if file.form != PROGRAM:
+            contents.check(file.path, file.kind or ("archive" if file.form == ARCHIVE else "runfile"))
+        elif not zipfile.is_zipfile(file.path):
+            # Bazel's binary and its installer both end in a zip archive.
+            raise contents.DamageError("it is cut short, or is not Bazel")
         with file.path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except contents.DamageError as error:
