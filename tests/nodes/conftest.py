@@ -65,6 +65,8 @@ def write_channel(folder):
     for subdir, packages in (("linux-64", records), ("noarch", {})):
         (folder / subdir).mkdir(parents=True)
         (folder / subdir / "repodata.json").write_text(json.dumps({"info": {"subdir": subdir}, "packages": packages}))
+    for file, record in records.items():
+        (folder / "linux-64" / file).write_text(record["name"] + record["version"])
 
 
 def write_project(index, name, versions):

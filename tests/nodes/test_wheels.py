@@ -187,7 +187,7 @@ def test_keras_goes_into_its_backends_environment(wish, frameworks, backend, ver
     change = wish(*frameworks)["changes"][backend]
     assert pins(change)["keras"] == version
     assert links(change)["/usr/local/bin/keras-python"] == links(change)[f"/usr/local/bin/{backend}-python"]
-    assert f"('KERAS_BACKEND', '{backend}')" in written(change, "startup.py")
+    assert f"'KERAS_BACKEND': '{backend}'" in written(change, "startup.py")
 
 
 def test_keras_that_is_no_longer_asked_for_goes_with_its_links(wish, provisioned):

@@ -5,49 +5,16 @@ from __future__ import annotations
 import json
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from pathlib import Path
+from string import Template
 
 from ...module_utils import environments, layout
 from ..parts import Framework
 from ..request import keras_backend
 from .change import BANNER, Change
 
-# Python runs this whichever way it was started, and unlike LD_LIBRARY_PATH it leaves other programs as they are.
-# It must suit Python 2.7 too.
-STARTUP = '''\
-import os
-import sys
-
-for name, value in {defaults!r}:
-    os.environ.setdefault(name, value)
-
-
-class Preloader(object):
-    """When the framework is imported, load its CUDA libraries, so that it asks the system for none."""
-
-    patterns = {patterns!r}
-
-    def find_spec(self, name, path=None, target=None):
-        if name == {framework!r}:
-            import ctypes
-            import glob
-
-            for library in [each for pattern in self.patterns for each in sorted(glob.glob(pattern))[:1]]:
-                try:
-                    ctypes.CDLL(library)
-                except OSError:
-                    pass  # The framework says so if it needs this one.
-
-    find_module = find_spec
-
-
-sys.meta_path.insert(0, Preloader())
-'''
-# Each after those that it needs.
-CUDA_LIBRARIES = (
-    *("cudart", "nvToolsExt", "nvJitLink", "nvrtc", "cupti", "cublasLt", "cublas"),
-    *("cufft", "curand", "cusparse", "cusolver", "cudnn", "nccl"),
-)
+STARTUP = Path(__file__).with_name("startup.py.in")
 
 
 def want_ways_in(
@@ -64,7 +31,7 @@ def want_ways_in(
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in (variables or {}).items())
     change.want_file(launcher, f'#!/bin/sh\n{BANNER}{exports}exec {path}/bin/python "$@"\n', "0755")
     has_keras = "keras" in stack and keras_backend(stack) == part.name
-    _want_startup(change, part, path, [("KERAS_BACKEND", part.name)] * has_keras, libraries)
+    _want_startup(change, part, path, {"KERAS_BACKEND": part.name} if has_keras else {}, libraries)
     for name in (part.name, "keras"):
         for link, target in ((f"{layout.ENVIRONMENTS}/{name}", path), (f"{layout.LAUNCHERS}/{name}-python", launcher)):
             if name == part.name or has_keras:
@@ -81,13 +48,11 @@ def want_ways_in(
         _want_no_link(change, kernel)
 
 
-def _want_startup(
-    change: Change, part: Framework, path: str, defaults: Sequence[tuple[str, str]], libraries: str
-) -> None:
+def _want_startup(change: Change, part: Framework, path: str, defaults: dict[str, str], libraries: str) -> None:
     module = f"{environments.site_packages(path, part.python)}/{environments.STARTUP}"
     if defaults or libraries:
-        patterns = [f"{libraries}/lib{name}.so.*" for name in CUDA_LIBRARIES if libraries]
-        code = STARTUP.format(defaults=defaults, patterns=patterns, framework=part.name)
+        values = {"framework": part.name, "defaults": defaults, "folders": libraries}
+        code = Template(STARTUP.read_text()).substitute({name: repr(value) for name, value in values.items()})
         change.want_file(f"{module}.py", BANNER + code)
         change.want_file(f"{module}.pth", f"{BANNER}import {environments.STARTUP}\n")
     else:
