@@ -42,7 +42,6 @@ checks:
 """
 
 import os
-import shutil
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -51,29 +50,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import layout
 from ..module_utils.checks import FAILED, PENDING, benchmarks, failures, suite
-from ..module_utils.checks.session import TIME_LIMIT, Session
-from ..module_utils.commands import Result
+from ..module_utils.checks.login import lay_out, shell
+from ..module_utils.checks.session import Session
 from ..module_utils.probe import smi
 from ..module_utils.probe.machine import Machine
 
-USER = "nobody"
 SMI_TIME_LIMIT = 60
-
-
-def shell(module: AnsibleModule, home: str, command: str) -> Result:
-    login = ["env", "-i", f"HOME={home}", f"USER={USER}", "bash", "-lc", f"cd ~/project || exit; {command}"]
-    argv = ["timeout", "-k", "10", str(TIME_LIMIT), "runuser", "-u", USER, "--", *login]
-    return Result(*module.run_command(argv, expand_user_and_vars=False))
-
-
-def lay_out(home: str, programs: dict[str, str]) -> None:
-    # Bazel will not have its cache, which is in the home, inside the project.
-    project = Path(home, "project")
-    project.mkdir()
-    for name, source in programs.items():
-        (project / name).write_text(source, encoding="utf-8")
-    for folder in (home, project):
-        shutil.chown(folder, USER)
 
 
 def main() -> None:

@@ -121,7 +121,7 @@ def _framework(part: Wheel | Build, settings: Settings) -> dict[str, Any]:
     if settings.details_of(part.name).from_package:
         own = [f"{folder}/libTHC.so*" for folder in LIBRARY_FOLDERS]
     elif part.name == "torch7":
-        own = [f"{layout.ENVIRONMENTS}/torch7/lib/libTHC.so*"]
+        own = [f"{layout.ENVIRONMENTS}/torch7/build/tree/lib/libTHC.so*"]
     else:
         own = [f"{packages}/{part.name}*/**/*.so*"]
     runtime = recipes.runtime(part) if isinstance(part, Wheel) else None

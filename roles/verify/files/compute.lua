@@ -34,5 +34,6 @@ local function main()
 end
 
 local is_right, said = pcall(main)
-print(is_right and said or "error: " .. tostring(said))
+-- th's own print adds colours.
+io.write(is_right and said or "error: " .. tostring(said), "\n")
 os.exit(is_right and 0 or 1)

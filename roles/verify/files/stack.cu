@@ -110,13 +110,18 @@ void run_kernel(int gpus) {
 #ifdef WITH_CUPTI
 std::atomic<int> traced_kernels(0);
 
-// Some drivers keep tracing to administrators, and some GPUs do not have it. That is no fault of the stack's.
+// Some drivers keep tracing to administrators, some GPUs do not have it, and CUPTI may be too old for the GPU or too
+// new for the driver. None of that keeps the stack from computing.
 void cupti(CUptiResult status) {
   if (status == CUPTI_SUCCESS) return;
   const char* name = "an unknown error";
   cuptiGetResultString(status, &name);
   const std::string said = std::string("CUPTI answers ") + name;
-  if (said.find("PRIVILEGES") == said.npos && said.find("NOT_SUPPORTED") == said.npos) fail(said);
+  int driver = 0;
+  CUDA(cudaDriverGetVersion(&driver));
+  const bool is_denied = said.find("PRIVILEGES") != said.npos || said.find("NOT_SUPPORTED") != said.npos;
+  const bool is_too_new = status == CUPTI_ERROR_NOT_INITIALIZED && driver > 0 && driver < CUDART_VERSION;
+  if (!is_denied && !is_too_new && status != CUPTI_ERROR_INVALID_DEVICE) fail(said);
   std::printf("%s\n", said.c_str());
   std::exit(CANNOT_RUN);
 }
