@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import tempfile
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,19 +11,10 @@ from ansible_collections.gpuready.stack.plugins.plugin_utils import lockfile
 from ansible_collections.gpuready.stack.plugins.plugin_utils.bundles import archive, gathering
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import InputError
 
+from .results import Bundle
+
 if TYPE_CHECKING:
     from .fleet import Fleet
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """If any host has `failed`, nothing was written."""
-
-    path: str
-    failed: dict[str, Any]
-    classes: list[str] = field(default_factory=list)
-    size: int = 0
-    sha256: str = ""
 
 
 def bundle(fleet: Fleet, output: str | os.PathLike[str], **settings: Any) -> Bundle:
