@@ -14,3 +14,9 @@ def test_system_python_is_untouched(node):
 
 def test_only_root_can_write_the_environment(node):
     assert not node.sudo("find /opt/gpuready ! -type l -perm /022 | head")
+
+
+def test_jupyter_finds_the_kernel(node):
+    assert "/usr/local/share/jupyter/kernels/gpuready-torch" in node.run(
+        "torch-python -m jupyter_client.kernelspecapp list"
+    )

@@ -124,7 +124,7 @@ class Pip(Uv):
             "PIP_EXTRA_INDEX_URL": self.module.params["first_index"],
         }
         urls = [urlsplit(self.module.params[name] or "") for name in ("index", "first_index")]
-        settings["PIP_TRUSTED_HOST"] = " ".join(url.hostname for url in urls if url.scheme == "http")
+        settings["PIP_TRUSTED_HOST"] = " ".join(url.netloc.rpartition("@")[2] for url in urls if url.scheme == "http")
         argv = [f"{home}/bin/python", "-s", "-m", *arguments]
         self.module.run_command(argv, check_rc=True, environ_update={k: v for k, v in settings.items() if v})
 

@@ -20,7 +20,18 @@ from ansible_collections.gpuready.stack.plugins.plugin_utils.sources.wheels impo
 TORCH = "/opt/gpuready/envs/torch-2.7.1-cu126-py3.12"
 NOWHERE = "http://127.0.0.1:9"
 ANY, WIDE = "py2.py3-none-any.whl", "cp27-cp27mu-manylinux1_x86_64.whl"
-PLAIN = ("setuptools", "wheel", "pip", "ipykernel", "futures", "singledispatch", "backports_abc", "protobuf", "rich")
+PLAIN = (
+    "setuptools",
+    "wheel",
+    "pip",
+    "ipykernel",
+    "futures",
+    "singledispatch",
+    "backports_abc",
+    "protobuf",
+    "h5py",
+    "rich",
+)
 # Each file, with what it requires.
 FILES = {
     **{f"{name}-1.0-{ANY}": [] for name in PLAIN},

@@ -43,8 +43,10 @@ class Index:
         plain = [urlsplit(url).netloc.rpartition("@")[2] for url in urls if url.startswith("http:")]
         self.client = PyPIClient(trusted_hosts=plain, timeout=TIMEOUT, follow_redirects=True)
         self.client.auth = MultiDomainBasicAuth(prompting=False, index_urls=list(filter(None, urls)))
-        options: dict[str, Any] = {"target_python": _target(python, host), "prefer_binary": [":all:"]}
-        self.finders = [unearth.PackageFinder(self.client, index_urls=filter(None, [url]), **options) for url in urls]
+        options: dict[str, Any] = {"session": self.client, "target_python": _target(python, host)}
+        self.finders = [
+            unearth.PackageFinder(index_urls=filter(None, [url]), prefer_binary=[":all:"], **options) for url in urls
+        ]
 
     def releases(self, name: str) -> list[Release]:
         """The newest first, but those with a wheel before those without, and the yanked ones last."""

@@ -98,7 +98,7 @@ class _Provider(AbstractProvider[Need, Candidate, tuple[str, str]]):
         return canonical(requirement_or_candidate[0].name), requirement_or_candidate.extra
 
     def get_preference(
-        self, identifier: tuple[str, str], resolutions: Any, candidates: Mapping[Any, Iterator[Candidate]], **more: Any
+        self, identifier: tuple[str, str], resolutions: Any, candidates: Mapping[Any, Any], *args: Any, **kwargs: Any
     ) -> tuple[int, tuple[str, str]]:
         """The project with the fewest releases to choose from, so that the framework's pins come first."""
         return sum(1 for _ in candidates[identifier]), identifier
