@@ -26,7 +26,7 @@ class Outcome:
         name = action.rpartition(".")[2]
         if name == "gpu_plan" and "verdict" in result:
             self._add_plan(dict(result))
-        elif name in ("gpu_verify", "gpu_twins"):
+        elif name in ("gpu_verify", "gpu_twins", "nccl_all_reduce"):
             self.checks = result.get("checks")
         elif name == "driver_switch" and self.plan:
             self.warnings += result.get("problems", ())

@@ -47,7 +47,7 @@ def stack_rows(answer: Mapping[str, Any], key: str = "stack") -> Rows:
     named = {layer: f"{title} {stack[layer]}" for layer, title in TITLES.items() if stack.get(layer)}
     for each in stack.get("frameworks", ()):
         named[each["name"]] = f"{each['name']} {each['version']}" + (f"+{each['variant']}" if each["variant"] else "")
-    details = {each["name"]: f"Python {each['python']}" for each in stack.get("frameworks", ()) if each["python"]}
+    details = {each["name"]: _surroundings(each) for each in stack.get("frameworks", ())}
     details.update({"driver": f"{stack['kernel_module']} module"} if stack.get("kernel_module") else {})
     for layer, name in named.items():
         origin, reason = (
@@ -56,6 +56,11 @@ def stack_rows(answer: Mapping[str, Any], key: str = "stack") -> Rows:
         facts = ", ".join(filter(None, (origin, details.get(layer))))
         rows.append((key, name, ": ".join(filter(None, (facts, reason)))))
     return rows
+
+
+def _surroundings(framework: Mapping[str, Any]) -> str:
+    wordings = {"python": "Python", "runtime": "with its own CUDA"}
+    return ", ".join(f"{wording} {framework[key]}" for key, wording in wordings.items() if framework.get(key))
 
 
 def finding_rows(findings: Iterable[Mapping[str, Any]], with_sources: bool = False) -> Rows:

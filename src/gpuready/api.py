@@ -6,10 +6,11 @@ from .access import Access
 from .events import Event, Kind
 from .fleet import Fleet
 from .inventory.hosts import Host
-from .results import Check, Diagnosis, Finding, Health, Plan, Result, Results, Run, Status
+from .results import Bundle, Check, Diagnosis, Finding, Health, Plan, Result, Results, Run, Status
 
 __all__ = [
     "Access",
+    "Bundle",
     "Check",
     "Diagnosis",
     "Event",

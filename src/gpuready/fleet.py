@@ -17,7 +17,7 @@ from .access import Access
 from .events import Event, Kind
 from .inventory.hosts import Host, reading
 from .launching import Job, Launcher
-from .results import Diagnosis, Plan, Result, Results, Run, Status
+from .results import Bundle, Diagnosis, Plan, Result, Results, Run, Status
 
 if TYPE_CHECKING:
     from .survey import Reading
@@ -87,6 +87,12 @@ class Fleet:
     def doctor(self, timeout: float = TIMEOUT, **settings: Any) -> Results[Diagnosis]:
         with self._survey(settings, timeout, with_facts=False, with_diagnosis=True) as readings:
             return Results(sorted((each.host.name, Diagnosis(each.failure or each.diagnosis)) for each in readings))
+
+    def bundle(self, output: Source, **settings: Any) -> Bundle:
+        """Write one file with all that the lock file needs for these hosts."""
+        from . import bundling
+
+        return bundling.bundle(self, output, **settings)
 
     def play(
         self, playbook: str, variables: Mapping[str, Any] | None = None, check: bool = False, **settings: Any

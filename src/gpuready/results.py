@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, TypeVar
 
@@ -117,6 +117,17 @@ class Status(Plan):
     def installed(self) -> dict[str, str]:
         """By layer or framework, the version in use."""
         return dict(self.get("installed", {}))
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """If any host has `failed`, nothing was written."""
+
+    path: str
+    failed: dict[str, Any]
+    classes: list[str] = field(default_factory=list)
+    size: int = 0
+    sha256: str = ""
 
 
 Each = TypeVar("Each", bound=Result)

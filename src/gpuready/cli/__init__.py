@@ -9,7 +9,7 @@ import click
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
 
-from . import changes, completion, doctor, facts, lab, lock, status, versions
+from . import bundle, changes, completion, doctor, facts, lab, lock, status, versions
 from .shared import BAD_INPUT, FAILED
 
 
@@ -26,7 +26,7 @@ for command in (versions.check, versions.plan, facts.facts, doctor.doctor, lock.
     gpuready.add_command(command)
 for command in (changes.apply, changes.verify, changes.rollback, changes.remove):
     gpuready.add_command(command)
-for command in (status.status, status.report, completion.completion):
+for command in (status.status, status.report, bundle.bundle, completion.completion):
     gpuready.add_command(command)
 
 

@@ -93,8 +93,8 @@ def _problems(status: Status) -> Iterator[tuple[str, ...]]:
             yield FAULT, f"{check.name}-check", sentence(check.detail), REMEDIES["check"]
         elif check.status == NOT_RUN:
             yield NOTE, f"{check.name}-check", f"The {check.name} check was not run: {check.detail}."
-    for role, steps in status.changes.items():
-        yield DRIFT, role, f"To match its plan: {'; '.join(steps)}.", REMEDIES["drift"]
+    if steps := [step for each in status.changes.values() for step in each]:
+        yield DRIFT, "differs-from-plan", f"To match its plan: {'; '.join(steps)}.", REMEDIES["drift"]
     for reason in status.pending:
         yield PENDING, "reboot", sentence(reason.removesuffix(".")), REMEDIES["pending"]
     if status.get("unverified") and not status.pending:

@@ -47,8 +47,8 @@ function cell(node, isNamed) {
   const { label, mark: sign } = HEALTHS.get(node.health);
   const shared = { tabIndex: -1, "aria-label": `${node.name}: ${label}` };
   if (isNamed) {
-    const lines = element("span.lines", element("b", node.name), element("span.muted.small", [label, node.hardware].filter(Boolean).join(DOT)));
-    return button(`.cell.tile.${node.health}`, () => showDetails(node), shared, { title: node.name }, mark(node.health), lines);
+    const lines = element("span.lines", element("b", node.name), element("span.muted.small", node.hardware || label));
+    return button(`.cell.tile.${node.health}`, () => showDetails(node), shared, { title: `${node.name}: ${label}` }, mark(node.health), lines);
   }
   const tell = (event) => showTip(event.target, node);
   const hints = { onmouseenter: tell, onfocus: tell, onmouseleave: hideTip, onblur: hideTip };

@@ -32,9 +32,10 @@ function lanesOf(rollout) {
 /** The number of nodes that are out of service, as [time, count] at each change. */
 function outages(lanes) {
   const spans = lanes.flatMap((lane) => lane.spans.filter((span) => span.phase.isOut));
-  const changes = spans.flatMap((span) => [[span.from, 1], [span.to, -1]]).sort((one, other) => one[0] - other[0] || one[1] - other[1]);
+  const changes = spans.flatMap((span) => [[span.from, 1], [span.to, -1]]).sort(([one], [other]) => one - other);
   let count = 0;
-  return changes.map(([time, change]) => [time, (count += change)]);
+  // Of the changes at one time, the map keeps the last.
+  return [...new Map(changes.map(([time, change]) => [time, (count += change)]))];
 }
 
 /** An SVG that stretches `paths`, which are [class, outline], over its box. */
