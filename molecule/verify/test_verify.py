@@ -12,4 +12,6 @@ def test_a_stack_that_looks_whole_but_cannot_build_fails_until_it_is_mended(node
     mended = playbook("-l", "l4")
     assert (mended.status, mended.roles(), mended.changed("l4")) == (0, {"verify"}, 0)
     assert mended.row("nvcc").startswith("passed: CUDA 12.2, cuDNN 9.")
+    assert mended.row("cudnn-code").startswith("passed: sm_8")
+    assert mended.row("nccl-code").startswith("passed: sm_8")
     assert playbook("-l", "l4").roles() == set()

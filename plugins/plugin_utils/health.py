@@ -14,7 +14,7 @@ from .parts import ADOPTED, Bazel, Build, Cuda, Gpu, Part, Wheel
 from .rules.gpu import nvcc_target
 from .settings import Settings
 from .solver import Stack
-from .versions import below, first, leading
+from .versions import below, first, leading, major
 
 FIRST_CMAKE = "3.18"
 FIRST_WITH_KERAS = "1.4"
@@ -101,7 +101,11 @@ def expected(
         "has_several_gpus": len(node.gpus) != 1,
         # Those that wheels bring come first, as they tend to be newer.
         "cuobjdumps": [f"{_packages_of('*')}/triton/*/*/bin/cuobjdump", f"{toolkit}/bin/cuobjdump"],
-        "libraries": [f"{folder}/lib*.so*" for folder in (f"{toolkit}/lib64", *LIBRARY_FOLDERS)],
+        "libraries": [
+            f"{folder}/lib{layer}*.so.{major(stack[layer].version)}"
+            for layer in sorted(stack.keys() & {"cudnn", "nccl"})
+            for folder in (f"{toolkit}/lib64", *LIBRARY_FOLDERS)
+        ],
         "bazel_needs_registry": isinstance(bazel, Bazel) and bazel.needs_registry,
         "samples": samples.tree(node, cuda) if settings.samples and cuda else None,
         "frameworks": [_framework(part, settings) for part in stack.values() if isinstance(part, Wheel | Build)],

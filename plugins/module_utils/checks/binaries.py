@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from glob import glob
 from typing import Any
@@ -25,6 +26,7 @@ NVIDIAS = {
 # Some wheels carry these among their own, and each has its own choice of GPUs.
 BUNDLED = re.compile(r"lib(cu|nccl|nv|magma|torch_cuda_linalg)")
 MOST_TRIED = 5
+UPX_TRAILER = 64
 
 
 def toolkit(session: Session) -> Iterator[Check]:
@@ -39,16 +41,16 @@ def framework(session: Session, wanted: dict[str, Any]) -> Iterator[Check]:
     """Its own kernels are in the largest of its libraries that has any."""
     if not session.expected["capabilities"]:
         return
-    name, files, listings = f"{wanted['name']}-code", _files(wanted["own_libraries"]), {}
+    name, files = f"{wanted['name']}-code", _files(wanted["own_libraries"])
     own = sorted((path for path in files if not BUNDLED.match(os.path.basename(path))), key=os.path.getsize)
     for path in reversed(own[-MOST_TRIED:]):
-        if any(listing := _read(session, path)):
-            listings[os.path.basename(path)] = listing
+        listing = _read(session, _unpacked(session, wanted["name"], path))
+        if listing.counts or listing.problem:
             break
     else:
         yield _judged(session, name, {})
         return
-    brought = [*files, *_files(wanted["cuda_libraries"])]
+    listings, brought = {os.path.basename(path): listing}, [*files, *_files(wanted["cuda_libraries"])]
     for title in NVIDIAS:
         # With one GPU, NCCL has no kernel to start.
         if (found := _nvidias(title, brought)) and (title != "NCCL" or session.expected["has_several_gpus"]):
@@ -64,6 +66,17 @@ def _files(patterns: Iterable[str]) -> list[str]:
 def _nvidias(title: str, files: list[str]) -> str | None:
     names = (re.compile(rf"lib{stem}(-[0-9a-f]+)?\.so") for stem in NVIDIAS[title])
     return next((path for name in names for path in files if name.match(os.path.basename(path))), None)
+
+
+def _unpacked(session: Session, framework: str, library: str) -> str:
+    """A file in which cuobjdump can find the library's device code."""
+    with open(library, "rb") as file:
+        file.seek(max(os.path.getsize(library) - UPX_TRAILER, 0))
+        if b"UPX!" not in file.read():
+            return library
+    copy = f"{framework}.fatbin"
+    session.shell(shlex.join([f"{framework}-python", "unpack.py", framework, library, copy]))
+    return copy
 
 
 def _read(session: Session, library: str) -> Listing:

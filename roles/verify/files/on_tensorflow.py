@@ -1,5 +1,6 @@
 """TensorFlow 1 and 2, by the graphs that both have. See backends.py."""
 
+import backends
 import numpy
 import tensorflow
 import timing
@@ -34,6 +35,12 @@ def compute(device, image, kernel):
             result = tf.matmul(sums, sums)
         with _session() as session:
             return session.run(result, dict(zip(inputs, values)))
+
+
+def remarks(device, capabilities):
+    if not tf.test.is_built_with_cuda():
+        backends.fail(RELEASE + " was built without CUDA")
+    return ""
 
 
 class Network(object):

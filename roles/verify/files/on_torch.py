@@ -29,6 +29,8 @@ def compute(device, image, kernel):
 
 def remarks(device, capabilities):
     """From 1.6 on it can tell what it was compiled for, though torch.cuda.get_arch_list() will not without a GPU."""
+    if not torch.version.cuda:
+        backends.fail(RELEASE + " was built without CUDA")
     flags = torch._C._cuda_getArchFlags() if hasattr(torch._C, "_cuda_getArchFlags") else None
     return "".join(", has " + _code_for(each, flags) for each in capabilities) if flags else ""
 
@@ -81,7 +83,7 @@ def train(model, images, labels, devices, steps):
     work = (model, images.transpose(0, 1, 2, 5, 3, 4), labels.astype("int64"), devices, steps)
     if len(devices) == 1:
         return _train(0, *work)
-    if not hasattr(torch.multiprocessing, "spawn") or not torch.distributed.is_available():
+    if not hasattr(torch.multiprocessing, "get_context") or not torch.distributed.is_available():
         backends.cannot_run(RELEASE + " cannot spread training over processes; set gpuready_benchmark_gpus to 1")
     results = torch.multiprocessing.get_context("spawn").SimpleQueue()
     meeting = "file://" + os.path.join(tempfile.mkdtemp(dir=os.getcwd()), "ranks")
