@@ -128,8 +128,13 @@ def test_only_the_libraries_that_serve_every_gpu_count(code):
 
 
 def test_a_cuobjdump_that_is_too_old_can_prove_code_but_not_its_absence(code):
-    libraries = {"libown.so": (1, listing(sm_70=1, sm_80=1), TOO_OLD)}
-    assert code("7.5", libraries) == {"name": "torch-code", "status": "passed", "detail": "sm_70 in libown.so"}
+    libraries = {"libown.so": (1, listing(sm_80=1), TOO_OLD)}
+    asked_alone = {"=sm_70 ": (0, listing(sm_70=9))}
+    assert code("7.5", asked_alone | libraries) == {
+        "name": "torch-code",
+        "status": "passed",
+        "detail": "sm_70 in libown.so",
+    }
     assert code("12.0", libraries)["status"] == "not run"
 
 

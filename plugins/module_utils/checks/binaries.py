@@ -80,7 +80,8 @@ def _unpacked(session: Session, framework: str, library: str) -> str:
 
 
 def _read(session: Session, library: str) -> Listing:
-    return device_code.read(session.shell, _files(session.expected["cuobjdumps"]), library)
+    tools = _files(session.expected["cuobjdumps"])
+    return device_code.read(session.shell, tools, library, session.expected["capabilities"])
 
 
 def _judged(session: Session, name: str, listings: dict[str, Listing]) -> Check:

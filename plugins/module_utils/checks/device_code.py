@@ -6,9 +6,9 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from typing import Callable, NamedTuple
+from typing import NamedTuple
 
-from ..commands import Result
+from .session import Shell
 
 ENTRY = re.compile(r"^(ELF|PTX) file +\d+: .*\.sm_(\d+)(\d)([af]?)\.(?:cubin|ptx)$", re.MULTILINE)
 # A library has a few kernels for other GPUs than it was built for, from what was linked into it.
@@ -40,19 +40,33 @@ class Listing(NamedTuple):
         return sorted(code for code, count in self.counts.items() if count >= least)
 
     def best_for(self, capability: str) -> Code | None:
-        major, minor = map(int, capability.split("."))
-        return max((code for code in self.codes() if code.runs_on((major, minor))), default=None)
+        return max((code for code in self.codes() if code.runs_on(_numbers(capability))), default=None)
 
 
-def read(shell: Callable[[str], Result], tools: Sequence[str], library: str) -> Listing:
-    """A cuobjdump stops at the first architecture that it does not know, so each of `tools` is tried."""
-    counts: Counter[Code] = Counter()
-    problem = "the node has no cuobjdump"
+def read(shell: Shell, tools: Sequence[str], library: str, capabilities: Sequence[str]) -> Listing:
+    """A cuobjdump stops at the first architecture that it does not know, unless it is asked for one alone."""
+    listing = Listing(Counter(), "the node has no cuobjdump")
     for tool in tools:
-        done = shell(shlex.join([tool, "--list-elf", "--list-ptx", library]))
-        entries = ENTRY.findall(done.output)
-        counts |= Counter(Code(kind == "ELF", (int(major), int(minor)), end) for kind, major, minor, end in entries)
-        if not done.status or "does not contain device code" in done.output + done.errors:
-            return Listing(counts, "")
-        problem = " ".join("".join(done.errors.strip().splitlines()[-1:]).split()) or f"{tool} failed"
-    return Listing(counts, problem)
+        listing = _listed(shell, tool, library)
+        if not listing.problem:
+            return listing
+    for capability in capabilities if tools else ():
+        major, minor = _numbers(capability)
+        for each in range(minor, -1, -1):
+            if not listing.best_for(capability):
+                listing.counts.update(_listed(shell, tools[-1], f"--gpu-architecture=sm_{major}{each}", library).counts)
+    return listing
+
+
+def _listed(shell: Shell, tool: str, *arguments: str) -> Listing:
+    done = shell(shlex.join([tool, "--list-elf", "--list-ptx", *arguments]))
+    entries = ENTRY.findall(done.output)
+    counts = Counter(Code(kind == "ELF", (int(major), int(minor)), end) for kind, major, minor, end in entries)
+    if not done.status or "does not contain device code" in done.output + done.errors:
+        return Listing(counts, "")
+    return Listing(counts, " ".join("".join(done.errors.strip().splitlines()[-1:]).split()) or f"{tool} failed")
+
+
+def _numbers(capability: str) -> tuple[int, int]:
+    major, minor = map(int, capability.split("."))
+    return major, minor

@@ -20,12 +20,13 @@ WITH_GPUS = (
     "TF_FORCE_GPU_ALLOW_GROWTH=true XLA_PYTHON_CLIENT_PREALLOCATE=false NCCL_SOCKET_IFNAME=lo"
 )
 ERROR = re.compile("error|fatal|undefined", re.IGNORECASE)
+Shell = Callable[[str], Result]
 
 
 class Session:
     """`shell` runs a command line beside the programs' sources. `gpus` are nvidia-smi's, if they answer."""
 
-    def __init__(self, shell: Callable[[str], Result], expected: dict[str, Any], gpus: list[dict[str, Any]]) -> None:
+    def __init__(self, shell: Shell, expected: dict[str, Any], gpus: list[dict[str, Any]]) -> None:
         self.shell = shell
         self.expected = expected
         self.gpus = gpus

@@ -26,4 +26,4 @@ def run(session: Session) -> list[Check]:
         groups += [frameworks.computation(session, framework), binaries.framework(session, framework)]
     groups.append(frameworks.keras(session))
     with ThreadPoolExecutor(min(MOST_AT_ONCE, len(os.sched_getaffinity(0)))) as pool:
-        return [each for results in pool.map(list, groups) for each in results]
+        return [each for results in pool.map(lambda group: [*group], groups) for each in results]
