@@ -11,7 +11,7 @@ from ..plugin_utils.findings import REFUSE
 from ..plugin_utils.node import Node
 from ..plugin_utils.rollout import node as judge
 from ..plugin_utils.rollout.action import RolloutAction
-from ..plugin_utils.rollout.staging import staging
+from ..plugin_utils.rollout.staging import pass_over_staged, staging
 from . import gpu_plan
 
 STEPS = GATE, STAGE, CHANGE, UNDO = ("gate", "stage", "change", "undo")
@@ -34,9 +34,12 @@ class ActionModule(RolloutAction, gpu_plan.ActionModule):
             return {**plan, "staging": early, "to_remember": judge.to_remember(node, plan)}
         if self._step == CHANGE and judge.target(plan) != known["target"]:
             raise GpureadyError(f"It was staged for {known['target']}, and would now get {judge.target(plan)}.")
-        for change in plan["changes"].values() if self._step == UNDO else ():
+        if self._step == CHANGE:
+            pass_over_staged(plan["changes"], known["built_for"])
+        else:
             # The stack that has just failed is nothing for `gpuready rollback` to go back to.
-            change.pop("record", None)
+            for change in plan["changes"].values():
+                change.pop("record", None)
         return {**plan, "todo": list(dict.fromkeys([*plan["todo"], "verify"]))}
 
     def probe(self, **arguments: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class ActionModule(RolloutAction):
         if given["event"] == "release":
             return done
         news = {
-            **{key: record.get(key) for key in ("rollout", "state", "detail", "then", "target")},
+            **{key: record.get(key) for key in ("rollout", "state", "detail", "then", "target", "built_for")},
             "canary": record["is_canary"],
             "must_use_gpus": record["is_canary"] and record["is_real"] and record["state"] == states.CHANGING,
             "pins": record["before"]["pins"],

@@ -9,7 +9,7 @@ from ansible_collections.gpuready.stack.plugins.module_utils.rollout.claim impor
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError
 from ansible_collections.gpuready.stack.plugins.plugin_utils.node import Node
 from ansible_collections.gpuready.stack.plugins.plugin_utils.rollout import node as judge
-from ansible_collections.gpuready.stack.plugins.plugin_utils.rollout.staging import staging
+from ansible_collections.gpuready.stack.plugins.plugin_utils.rollout.staging import pass_over_staged, staging
 
 
 def gated(facts, made, record=None):
@@ -45,6 +45,13 @@ def test_staging_builds_the_driver_and_fills_new_folders_and_touches_nothing_in_
         assert not any(change.get(key) for key in ("files", "links", "absent", "record", "ldconfig"))
 
 
+@pytest.mark.parametrize("has_new_kernel", [False, True])
+def test_a_staged_driver_is_staged_again_only_for_a_new_kernel(plan, running, has_new_kernel):
+    changes = plan(running, driver="470")["changes"]
+    pass_over_staged(changes, ["6.1.0-1-amd64" if has_new_kernel else running["kernel"]["next_boot"]])
+    assert ("is_staged" not in changes["driver"], "packages" in changes["driver"]) == (has_new_kernel, has_new_kernel)
+
+
 def test_a_library_that_is_replaced_in_its_own_folder_is_not_staged(plan, running):
     made = plan(running, cudnn="8.9")
     assert made["changes"]["cudnn"]["conda"]
@@ -53,9 +60,12 @@ def test_a_library_that_is_replaced_in_its_own_folder_is_not_staged(plan, runnin
 
 def test_a_nodes_record_overrules_no_variable_but_those_of_its_step(plan, running):
     running["managed"]["files"][layout.MODULE_OPTIONS] = "options nvidia A=1\noptions nvidia-current A=1\n"
-    record = judge.to_remember(Node(CATALOG, running), {**plan(running, driver="580"), "lock_file": None})
+    record = judge.to_remember(Node(CATALOG, running), plan(running, driver="580"))
     record["before"]["gpuready_signing_key"] = record["settled"]["gpuready_files"] = "/root"
-    assert judge.overrides({**record, "state": "undoing"}) == {"gpuready_module_options": ["nvidia.A=1"]}
+    assert judge.overrides({**record, "state": "undoing"}) == {
+        "gpuready_module_options": ["nvidia.A=1"],
+        "gpuready_bundle": "",
+    }
     assert judge.overrides({**record, "state": "draining", "then": "changing"}) == {
         "gpuready_driver": "580.95.05",
         "gpuready_driver_source": "nvidia",

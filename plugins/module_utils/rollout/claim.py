@@ -80,30 +80,29 @@ def recall(record: Record, run: Run, why: str) -> Record:
 
 
 def passed(record: Record, run: Run) -> Record:
-    return {
-        **hold(record, run),
-        **{
-            STAGING: {"state": STAGED},
-            DRAINING: {"state": record.get("then"), "is_touched": True},
-            CHANGING: {"state": RETURNING, "then": states.DONE},
-            UNDOING: {"state": RETURNING, "then": states.ROLLED_BACK},
-            RETURNING: {"state": record.get("then"), "is_touched": False},
-        }[record["state"]],
+    then = hold(record, run).get("then")
+    after: dict[str, Record] = {
+        STAGING: {"state": STAGED},
+        DRAINING: {"state": then, "is_touched": True},
+        CHANGING: {"state": RETURNING, "then": states.DONE},
+        UNDOING: {"state": RETURNING, "then": states.ROLLED_BACK},
+        RETURNING: {"state": then, "is_touched": False},
     }
+    return {**record, **after[record["state"]]}
 
 
 def failed(record: Record, run: Run, why: str) -> Record:
-    return {
-        **hold(record, run),
-        **{
-            STAGING: {"state": states.FAILED},
-            DRAINING: {"state": OUT} if record["is_touched"] else {"state": RETURNING, "then": SKIPPED},
-            CHANGING: {"state": UNDOING},
-            UNDOING: {"state": OUT},
-            RETURNING: {"state": OUT},
-        }[record["state"]],
-        "detail": "\nThen: ".join(filter(None, (record["detail"], why))),
+
+    is_touched = hold(record, run)["is_touched"]
+    after: dict[str, Record] = {
+        STAGING: {"state": states.FAILED},
+        DRAINING: {"state": OUT} if is_touched else {"state": RETURNING, "then": SKIPPED},
+        CHANGING: {"state": UNDOING},
+        UNDOING: {"state": OUT},
+        RETURNING: {"state": OUT},
     }
+    detail = "\nThen: ".join(filter(None, (record["detail"], why)))
+    return {**record, **after[record["state"]], "detail": detail}
 
 
 def release(record: Record, run: Run) -> Record:

@@ -13,6 +13,7 @@ from .. import history, report
 from ..drivers.options import MODULES
 from ..errors import GpureadyError
 from ..node import Node
+from .staging import built_for
 
 Plan = Mapping[str, Any]
 # By the state of a node, the only variables that its record may overrule.
@@ -69,13 +70,14 @@ def to_remember(node: Node, plan: Plan) -> dict[str, Any]:
     options = re.findall(r"(?m)^options (\S+) (\S+)$", node.managed["files"].get(layout.MODULE_OPTIONS) or "")
     stack, settled = plan["stack"], {}
     # Named in full, the staged driver is taken from the node, and no source is asked while that is out of service.
-    if not plan["lock_file"] and plan["changes"].get("driver", {}).get("switch", {}).get("old"):
+    if plan["reasons"].get("driver") != "locked" and plan["changes"].get("driver", {}).get("switch", {}).get("old"):
         values = (stack["driver"], plan["sources"]["driver"], stack["kernel_module"])
         settled = dict(zip(OVERRULED[states.CHANGING][1], values, strict=True))
     return {
         "target": target(plan),
         "is_real": node.facts["system"]["own_kernel"],
         "settled": settled,
+        "built_for": built_for(plan["changes"]),
         "before": {
             "pins": history.present(node),
             "gpuready_module_options": [f"{module}.{option}" for module, option in options if module in MODULES],
@@ -87,7 +89,9 @@ def overrides(record: claim.Record) -> dict[str, Any]:
     """The variables that make a plan come to the staged stack, or to the one before."""
     state = record["then"] if record["state"] == states.DRAINING else record["state"]
     part, names = OVERRULED.get(state, ("before", ()))
-    return {name: record[part][name] for name in names if name in record[part]}
+    # A bundle has only the stack to come.
+    others = {"gpuready_bundle": ""} if state == states.UNDOING else {}
+    return {name: record[part][name] for name in names if name in record[part]} | others
 
 
 def objection(checks: Sequence[Mapping[str, str]], must_use_gpus: bool) -> str:

@@ -24,4 +24,4 @@
     old: "{{ _gpuready_change.switch.old or omit }}"
     rollout: "{{ _gpuready_run.id | default(omit) }}"
     proxy: "{{ gpuready_proxy | default(omit) }}"
-  when: _gpuready_change.switch.new | default(none) is not none
+  when: _gpuready_change.switch.new | default(none) is not none and 'is_staged' not in _gpuready_change
