@@ -188,8 +188,21 @@ def test_the_playbook_rolls_a_bad_canary_back_and_touches_no_other_node(playbook
     assert on("n00", f"cat {options}") == before
 
 
+def test_a_node_that_hangs_is_passed_over(gpuready, command, playbook, scheduler):
+    chosen = ("-l", "n01,n02", "-e", "gpuready_module_options=NVreg_EnableMSI=1")
+    podman("pause", f"{LAB}.n01")
+    try:
+        done = gpuready(*command, *chosen, "--json")
+        again = playbook(*scheduler.variables, *chosen[:2], name="playbooks/rollout.yml")
+    finally:
+        podman("unpause", f"{LAB}.n01")
+    assert (done.status, states(done)) == (1, {"n01": "skipped", "n02": "done"})
+    assert "These nodes do not have their stack: n01." in again.output
+    assert [(verb, node) for verb, _, node in scheduler.events()] == [("drain", "n02"), ("resume", "n02")] * 2
+
+
 def test_the_playbook_takes_the_waves_that_the_command_shows(gpuready, command, playbook, scheduler):
-    chosen = ("-e", "gpuready_max_unavailable=2", "-l", "n00,n01,n02,n03")
+    chosen = ("-e", "gpuready_max_unavailable=2 gpuready_module_options=NVreg_EnableMSI=1", "-l", "n00,n01,n02,n03")
     waves = json.loads(gpuready(*command, *chosen, "--check", "--json").output)["waves"]
     assert playbook(*scheduler.variables, *chosen, name="playbooks/rollout.yml").status == 0
     seen = [(verb, node) for verb, _, node in scheduler.events()]

@@ -47,7 +47,7 @@ def test_staging_builds_the_driver_and_fills_new_folders_and_touches_nothing_in_
 
 @pytest.mark.parametrize("has_new_kernel", [False, True])
 def test_a_staged_driver_is_staged_again_only_for_a_new_kernel(plan, running, has_new_kernel):
-    changes = plan(running, driver="470")["changes"]
+    changes = plan(running, driver="470", cuda="none")["changes"]
     pass_over_staged(changes, ["6.1.0-1-amd64" if has_new_kernel else running["kernel"]["next_boot"]])
     assert ("is_staged" not in changes["driver"], "packages" in changes["driver"]) == (has_new_kernel, has_new_kernel)
 

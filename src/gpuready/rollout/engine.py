@@ -40,16 +40,14 @@ class Engine:
         self._untouched: set[str] = set()  # admitted, and not yet heard from
         self._last_progress = time.monotonic()
 
-    def members(self) -> list[Member]:
-        return [Member.of(known) for known in self.journal.nodes.values()]
-
     def gate(self, nodes: Sequence[str]) -> str:
         """Returns why the rollout cannot start, if it cannot."""
         self._start(GATE, [node for node in nodes if self._state(node) not in (*SETTLED, *INTERRUPTED)])
         self._listen_while(lambda: any(phase.name == GATE for phase in self.phases.running))
         known = self.journal.nodes
-        earlier = {node: each["policy"] for node, each in reversed(known.items()) if "policy" in each}
-        policy = schedule.common_policy(self._policies or dict(list(earlier.items())[:1]))
+        # With no node left to gate, the limits stay as they were.
+        earlier = {"": each["policy"] for each in known.values() if "policy" in each}
+        policy = schedule.common_policy(self._policies or earlier)
         if refusal := schedule.refusal(Member.of(known[node]) for node in nodes):
             return refusal
         if not policy:

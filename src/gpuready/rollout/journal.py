@@ -68,9 +68,14 @@ class Journal:
     def _write(self, event: str, **content: Any) -> Line:
         line = {"time": round(time.time(), 3), "event": event, **content}
         if self._file:
-            self._file.write(json.dumps(line).encode() + b"\n")
-            self._file.flush()
-            os.fsync(self._file.fileno())
+            try:
+                self._file.write(json.dumps(line).encode() + b"\n")
+                self._file.flush()
+                os.fsync(self._file.fileno())
+            except OSError as error:
+                # Another line would follow a torn one.
+                self._file = None
+                raise GpureadyError(f"Cannot write the journal: {error.strerror}. Mend that, and resume.") from error
         return line
 
 
@@ -107,4 +112,4 @@ def opened(path: Path, resume: bool) -> Iterator[Journal]:
 
 def _runs(lines: list[Line]) -> list[str]:
     starts = [line for line in lines if line["event"] == "start"]
-    return [*starts[-1]["replaces"], starts[-1]["id"]] if starts else []
+    return [*starts[-1].get("replaces", ()), starts[-1].get("id", "")] if starts else []

@@ -78,9 +78,8 @@ class Phases:
                 # A node that has been admitted must not wait for another.
                 forks=len(nodes) if phase.name == TURN else self._fleet.forks,
             )
-            fleet.last_results(
-                fleet.job("rollout_phase", {**variables, "_gpuready_phase": phase.name}, **self._settings)
-            )
+            own = {"_gpuready_phase": phase.name, "_gpuready_is_alone": len(nodes) == 1}
+            fleet.last_results(fleet.job("rollout_phase", {**variables, **own}, **self._settings))
         except (GpureadyError, OSError) as error:
             phase.error = str(error)
         finally:
