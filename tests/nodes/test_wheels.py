@@ -218,6 +218,11 @@ def test_packages_are_a_change_when_they_come_and_when_they_go(wish, provisioned
     assert "rich" not in pins(wish("torch")["changes"]["pytorch"])
 
 
+def test_package_that_was_moved_beyond_its_bounds_is_brought_back(wish, provisioned):
+    provisioned["managed"]["environments"][TORCH]["installed"]["torch"] = "2.8.0"
+    assert wish("torch")["changes"]["pytorch"]["why"][0] == "bring torch 2.7.1+cu126 back to torch==2.7.1"
+
+
 def test_lock_must_have_the_packages_and_locking_again_adds_them(wish):
     with_rich = {"name": "torch", "packages": ["rich"]}
     entries = [wish("torch", purpose="lock")["entry"]]

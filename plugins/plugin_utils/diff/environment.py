@@ -34,8 +34,10 @@ def want_environment(change: Change, environment: Environment, title: str) -> Co
         change.why.append(f"install {title}")
     elif locked and (locked != state["required"] or not locked.items() <= state["installed"].items()):
         change.why.append(f"bring {title} to the locked wheels")
-    elif differing := {*environment.added} ^ {*state.get("added", ())}:
+    elif differing := {*environment.added} ^ {*state["added"]}:
         change.why.append(f"change {some(differing)} beside {title}")
+    elif not locked and (beyond := _beyond_bounds(environment, state["installed"])):
+        change.why.append(f"bring {title} back to {some(beyond)}")
     else:
         if state["damaged"] or not state["python"]:
             change.why.append(f"repair {some(state['damaged']) or environment.path}")
@@ -46,6 +48,13 @@ def want_environment(change: Change, environment: Environment, title: str) -> Co
     requirements = as_requirements(context.supply.wheels_to_install(environment), environment.added)
     change.data["wheels"].append({**job, "requirements": requirements})
     return environments.pins(requirements)
+
+
+def _beyond_bounds(environment: Environment, installed: Mapping[str, str]) -> list[str]:
+    """The requirements that an upgrade by hand has broken, or that are newer than the environment."""
+    asked = map(Requirement, (*environment.requirements, *environment.added))
+    present = (each for each in asked if not each.marker and environments.canonical(each.name) in installed)
+    return [str(each) for each in present if not _is_met(each, installed)]
 
 
 def _is_met(requirement: Requirement, pins: Mapping[str, str]) -> bool:
