@@ -41,7 +41,7 @@ def test_the_catalog_says_what_the_wheels_hold(verified):
 
 def test_a_wheel_without_the_p4s_architecture_is_caught_when_the_gate_is_waived(p4, checks_of):
     run = p4.gpuready("apply", "--json", frameworks=["torch==2.8.0"], waive=["gpu-wheel"])
-    p4.gpuready("apply", frameworks=["torch==2.7.1"], verify="never")
+    p4.gpuready("apply", frameworks=[{"name": "torch", "version": "2.7.1", "packages": ["pillow"]}], verify="never")
     found = checks_of(run)["torch-code"]
     assert (run.status, found["status"]) == (1, "failed")
     assert found["detail"].startswith("libtorch_cuda.so has no code for compute capability 6.1, only sm_70")
