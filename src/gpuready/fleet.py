@@ -111,15 +111,13 @@ class Fleet:
         return Results({host: Run(outcomes[host]) for host in sorted(outcomes)})
 
     def job(self, playbook: str, variables: Mapping[str, Any] | None = None, **settings: Any) -> Job:
-        if self.limit == ():
-            raise InputError("The list of hosts is empty.")
         sources = [self.inventory] if isinstance(self.inventory, str | os.PathLike) else self.inventory
         words, values = ((), self.extra_vars) if isinstance(self.extra_vars, Mapping) else (self.extra_vars, {})
         named = {f"gpuready_{name}": _literal(value) for name, value in settings.items() if value not in (None, "")}
         return Job(
             playbook,
             [os.fspath(each) for each in sources],
-            tuple(self.limit) if self.limit and not isinstance(self.limit, str) else self.limit,
+            self.limit if self.limit is None or isinstance(self.limit, str) else _names(self.limit),
             [words] if isinstance(words, str) else words,
             {**values, **(variables or {}), **named},
             self.access,
@@ -163,13 +161,21 @@ class Fleet:
                 said.append(raw["stdout"])
 
         status = self.launch(job, handle)
-        if self.cancel and self.cancel.is_set() and status:
-            raise GpureadyError("The run was cancelled.")
+        if status:
+            launching.stop_if_set(self.cancel)
         if not hosts:
             raise InputError("\n".join(["Ansible ran on no host.", *said]))
         if status not in HOSTS_RAN:
             raise GpureadyError("\n".join(["Ansible stopped before the end.", *said]))
         return rescued & hosts
+
+
+def _names(hosts: Iterable[str]) -> tuple[str, ...]:
+    """Ansible takes no name, or only such as it reads as exclusions, for the whole inventory."""
+    names = tuple(hosts)
+    if not names or any(name.strip()[:1] in ("", "!", "&") for name in names):
+        raise InputError(f"{list(names)} is not a list of hosts.")
+    return names
 
 
 def _literal(value: Any) -> Any:

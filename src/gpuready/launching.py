@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils import catalog
+from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError
 
 from .access import Access
 
@@ -100,6 +101,11 @@ def launch(job: Job, handle: Callable[[dict[str, Any]], None], own_session: bool
                 events.write(text.decode(chunk))
         events.close()
         return process.returncode
+
+
+def stop_if_set(cancel: threading.Event | None) -> None:
+    if cancel and cancel.is_set():
+        raise GpureadyError("The run was cancelled.")
 
 
 @contextmanager

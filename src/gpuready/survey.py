@@ -18,6 +18,7 @@ from ansible_collections.gpuready.stack.plugins.plugin_utils.node import with_gp
 
 from .events import Event, Kind
 from .inventory.hosts import Host
+from .launching import stop_if_set
 from .pyinfra.connector import UnreachableError, Visit, get_fact
 from .pyinfra.facts import Examination, Probe
 
@@ -100,8 +101,7 @@ class Survey:
                     yield done.get()
             for _ in range(waiting):
                 yield done.get()
-                if stopped():
-                    raise GpureadyError("The run was cancelled.")
+                stop_if_set(self.fleet.cancel)
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
@@ -127,16 +127,20 @@ class Survey:
                 return {}
             job = self.fleet.only(names).job(playbook, **self.settings)
             limited = {"ANSIBLE_TASK_TIMEOUT": str(math.ceil(self.timeout))}
-            return self.fleet.last_results(replace(job, environment=limited))
+            try:
+                found = self.fleet.last_results(replace(job, environment=limited))
+            except GpureadyError as error:
+                stop_if_set(self.fleet.cancel)
+                return dict.fromkeys(names, failure(error))
+            gone = failure(UnreachableError("The host has left the inventory."))
+            return {name: found.get(name, gone) for name in names}
 
         probed = results("facts", [host.name for host in hosts if self.with_facts])
         failed = {name: each for name, each in probed.items() if each["failed"]}
         examined = results("doctor", [host.name for host in hosts if self.with_diagnosis and host.name not in failed])
         failed |= {name: each for name, each in examined.items() if "verdict" not in each}
         for host in hosts:
-            if host.name not in probed and host.name not in examined:
-                yield Reading(host, "ansible", failure=failure(UnreachableError("The host has left the inventory.")))
-            elif host.name in failed:
+            if host.name in failed:
                 yield Reading(host, "ansible", failure=dict(failed[host.name]))
             else:
                 facts = probed[host.name]["ansible_facts"]["gpuready"] if probed else {}

@@ -83,7 +83,11 @@ def test_settings_beat_extra_variables_and_are_not_templates(inventory):
 
 
 def test_limit_that_matches_nothing_is_bad_input_and_never_everything(inventory):
-    for fleet in (Fleet(inventory, "nobody"), Fleet(inventory).only([])):
+    for fleet in (
+        Fleet(inventory, "nobody"),
+        Fleet(inventory, []),
+        *(Fleet(inventory).only([odd]) for odd in ("", "!a")),
+    ):
         with pytest.raises(InputError):
             fleet.hosts()
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
+from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import InputError
 
-from ..launching import PLAYBOOKS, Job, started
+from ..launching import PLAYBOOKS, Job, started, stop_if_set
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ def reading(job: Job, variables: Sequence[str], with_routes: bool = False) -> It
             def hosts() -> Iterator[Host]:
                 for found in map(json.loads, output):
                     yield Host(**{**found, "route": found["route"] and Route(**found["route"])})
-                if job.cancel and job.cancel.is_set():
-                    raise GpureadyError("The run was cancelled.")
+                stop_if_set(job.cancel)
                 if process.wait():
                     errors.seek(0)
                     raise InputError(f"Ansible cannot read the inventory.\n{errors.read().strip()}")

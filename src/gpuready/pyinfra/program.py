@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.gpuready.stack.plugins.module_utils import layout
+from ansible_collections.gpuready.stack.plugins.plugin_utils.private_python.stand_in import PRIVATE
 
 FOLDER = Path(layout.__file__).parent
 PACKAGE = "gpuready_probe"
@@ -22,10 +23,11 @@ MARK = "gpuready:"
 
 @cache
 def command(module: str, function: str, python: str) -> str:
-    """`python` is shell text, as ansible_python_interpreter is."""
+    """`python` is shell text, as ansible_python_interpreter is. Where it fails, gpuready's own may be there."""
     bootstrap = Path(__file__).with_name("bootstrap.py").read_text()
     arguments = shlex.join(["-I", "-B", "-c", bootstrap, MARK, f"{PACKAGE}.{module}", function])
-    return f"printf %s {_packed(f'{PACKAGE}.{module}')} | {python} {arguments}"
+    probe = f'printf %s {_packed(f"{PACKAGE}.{module}")} | env "$@" {arguments}'
+    return f"probe() {{ {probe}; }}; probe {python} || {{ [ -x {PRIVATE} ] && probe {PRIVATE}; }}"
 
 
 def answer(output: Sequence[str]) -> dict[str, Any]:
