@@ -39,13 +39,13 @@ def kept(node: Node, wish: Wish) -> Iterator[Offer]:
 
     fitting = [
         offer
-        for offer in _installed(node)
+        for offer in installed(node)
         if wish.origin in ("", offer.origin) and (not wish.version or covers(wish.version, offer.version))
     ]
     yield from sorted(fitting, key=rank)[-1:]
 
 
-def _installed(node: Node) -> Iterator[Offer]:
+def installed(node: Node) -> Iterator[Offer]:
     yield from (Offer("bazel", CONDA, version, kept=True) for version in node.versions_of("bazel"))
     for path in node.managed["bazel_binaries"]:
         version, _, origin = os.path.basename(path).removeprefix("bazel-").partition("-")

@@ -135,6 +135,12 @@ def test_rollback_and_removal_cover_it(planned, provisioned):
     assert {f"{COMMAND}-{version}" for version in ("0.10.1", "5.3.0", "7.7.1")} <= set(removed)
 
 
+def test_earlier_bazel_gets_its_name_back(planned, provisioned):
+    applied(provisioned, planned(bazel="5.3.0"))
+    del provisioned["managed"]["links"][f"{COMMAND}-7.7.1"]
+    assert planned()["changes"]["bazel"]["why"] == [f"point {COMMAND}-7.7.1 at /opt/gpuready/bazel-7.7.1/launcher"]
+
+
 def test_someone_elses_program_keeps_its_name(planned, provisioned):
     provisioned["managed"]["links"][f"{COMMAND}-5.3.0"] = ""
     assert [each["path"] for each in planned(bazel="5.3.0")["changes"]["bazel"]["links"]] == [COMMAND]

@@ -194,3 +194,9 @@ def test_offline_plan_has_the_releases_own_bazel(version):
     options = {"gpus": "P4", "frameworks": f"tensorflow=={version}", "from": "source"}
     stack = answer(CATALOG, wishes.request(CATALOG, options, solve=True)).stack
     assert within(stack["bazel"].version, ROWS[version]["bazel_tested"])
+
+
+@pytest.mark.parametrize(("gpu", "version", "major"), [("P4", "1.8", "9"), ("P4", "2.11", "11"), ("L4", "2.18", "12")])
+def test_offline_plan_has_no_cuda_too_new_to_build_with(gpu, version, major):
+    options = {"gpus": gpu, "frameworks": f"tensorflow=={version}", "from": "source"}
+    assert answer(CATALOG, wishes.request(CATALOG, options, solve=True)).stack["cuda"].version.split(".")[0] == major

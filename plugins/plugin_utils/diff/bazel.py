@@ -45,11 +45,20 @@ def bazel(context: Context) -> Change:
     launcher = bazels.launcher(part.version, part.origin)
     change.want_file(launcher, (_from_conda if part.origin == CONDA else _from_binary)(change, part), "0755")
     change.want_link(bazels.COMMAND, launcher)
-    by_version = f"{bazels.COMMAND}-{part.version}"
-    # Someone else's program of that name does as well.
-    if context.node.managed["links"].get(by_version, layout.HOME).startswith(layout.HOME):
-        change.want_link(by_version, launcher)
+    _want_names(change, part, launcher)
     return change
+
+
+def _want_names(change: Change, part: Part, launcher: str) -> None:
+    """bazel-VERSION for each. Someone else's program of that name does as well."""
+    node = change.context.node
+    found = {each.version: bazels.launcher(each.version, each.origin) for each in bazels.installed(node)}
+    working = {version: path for version, path in found.items() if path in node.managed["files"]}
+    for version, target in {**working, part.version: launcher}.items():
+        name = f"{bazels.COMMAND}-{version}"
+        present = node.managed["links"].get(name)
+        if present is None or (target == launcher and present.startswith(layout.HOME)):
+            change.want_link(name, target)
 
 
 def _from_conda(change: Change, part: Part) -> str:

@@ -1,10 +1,7 @@
-sh_binary(
+load(":program.bzl", "program")
+
+program(
     name = "build_pip_package",
-    srcs = ["build_pip_package.sh"],
-    data = [
-        "setup.py",
-        "//:RELEASE",
-        "//tensorflow:__init__.py",
-        "//tensorflow:framework",
-    ],
+    data = ["//tensorflow:framework"],
+    script = "build_pip_package.sh",
 )
