@@ -95,6 +95,10 @@ ansible_facts:
           description: As C(cudnn).
           type: list
           elements: dict
+        samples:
+          description: The directories that hold CUDA samples.
+          type: list
+          elements: str
         bazel:
           description: The C(path) and C(version) of the C(bazel) on the path.
           type: dict
@@ -108,6 +112,9 @@ ansible_facts:
           type: dict
         packages:
           description: The dpkg packages that concern the stack.
+          type: dict
+        workstation:
+          description: The C(login) that used sudo, and the state of the workstation's C(services).
           type: dict
         managed:
           description: The state of what the roles install. Its layout may change in any release.
