@@ -1,7 +1,7 @@
 """What a rollout costs its controller, per run of Ansible: python bench/rollout.py INVENTORY [-l HOSTS] [-e VARS]...
 
-It does roll the nodes out, one at a time so that each run is measured alone. Processor time and memory say the same on a
-busy machine as on an idle one.
+It does roll the nodes out, one at a time so that each run is measured alone. Processor time and memory say
+much the same on a busy machine as on an idle one.
 """
 
 import re

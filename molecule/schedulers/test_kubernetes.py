@@ -1,4 +1,4 @@
-"""Against conda-forge's kube-apiserver and etcd, on loopback. With no kubelet or controller, the tests set the statuses."""
+"""Against conda-forge's kube-apiserver and etcd, on loopback. The tests set the statuses that a kubelet would."""
 
 import json
 import secrets

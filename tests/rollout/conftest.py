@@ -122,8 +122,11 @@ class Simulation:
         return {
             "state": state if node.stack == "old" or was_out else "matching",
             "kind": node.kind,
-            "labels": {label: node.rack for label in self.policy["max_unavailable_per"]},
-            **{"detail": "", "was_out": was_out, "is_claimed": is_claimed, "policy": self.policy},
+            "labels": dict.fromkeys(self.policy["max_unavailable_per"], node.rack),
+            "detail": "",
+            "was_out": was_out,
+            "is_claimed": is_claimed,
+            "policy": self.policy,
         }
 
     def _stage(self, node, step):

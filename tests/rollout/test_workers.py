@@ -24,5 +24,5 @@ def test_a_worker_opens_a_vault_with_a_password_that_was_typed_here(tmp_path):
 
 
 def test_a_worker_that_does_not_start_is_named_with_its_reason():
-    with pytest.raises(GpureadyError, match="sh starts has not finished its job. no route"):
+    with pytest.raises(GpureadyError, match=r"sh starts has not finished its job\. no route"):
         Fleet("hosts", launch=Worker("sh -c 'echo no route >&2'")).plan()

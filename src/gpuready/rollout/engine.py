@@ -46,8 +46,8 @@ class Engine:
         self._listen_while(lambda: any(phase.name == GATE for phase in self.phases.running))
         known = self.journal.nodes
         # With no node left to gate, the limits stay as they were.
-        earlier = {"": each["policy"] for each in known.values() if "policy" in each}
-        policy = schedule.common_policy(self._policies or earlier)
+        earlier = [(node, each["policy"]) for node, each in known.items() if "policy" in each]
+        policy = schedule.common_policy(self._policies or dict(earlier[-1:]))
         if refusal := schedule.refusal(Member.of(known[node]) for node in nodes):
             return refusal
         if not policy:
