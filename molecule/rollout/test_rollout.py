@@ -12,6 +12,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -86,12 +87,10 @@ def branch(node):
 
 def switches(node):
     """When dpkg began to unpack each module's package since the node was started, and that package's branch."""
-    since = int(on(node, "stat -c %Y /etc/ssh/ssh_host_ed25519_key"))
-    found = re.findall(
-        r"(?m)^(\S+ \S+) (?:install|upgrade) nvidia\S*-kernel-dkms:\S+ \S+ (\d+)", on(node, "cat /var/log/dpkg.log")
-    )
-    moments = [(int(on(node, f"date -d '{moment}' +%s")), version) for moment, version in found]
-    return [each for each in moments if each[0] >= since]
+    since, _, log = on(node, "stat -c %Y /etc/ssh/ssh_host_ed25519_key; cat /var/log/dpkg.log").partition("\n")
+    found = re.findall(r"(?m)^(\S+ \S+) (?:install|upgrade) nvidia\S*-kernel-dkms:\S+ \S+ (\d+)", log)
+    moments = [(datetime.fromisoformat(f"{moment}Z").timestamp(), version) for moment, version in found]
+    return [each for each in moments if each[0] >= int(since)]
 
 
 def states(done):
@@ -134,7 +133,7 @@ def test_a_good_rollout_finishes_though_its_controller_is_killed_again_and_again
         with subprocess.Popen(arguments, cwd=PROJECT, env=ENVIRONMENT, start_new_session=True) as controller:
             while not (scheduler.journal.exists() and scheduler.journal.stat().st_size > size and when()):
                 assert controller.poll() is None
-                time.sleep(0.2)
+                time.sleep(0.5)
             with suppress(ProcessLookupError):
                 how(controller.pid)
 
