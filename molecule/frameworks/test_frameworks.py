@@ -3,6 +3,9 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +99,12 @@ def test_tensorflow_gets_pips_libraries_and_a_cudnn_for_pascal(node):
     assert len(files) == 2
     assert all("/site-packages/nvidia/" in file for file in files)
     assert "nvidia_cudnn_cu12-9.10." in node.run(f"ls {ENVS}/tensorflow/lib/*/site-packages")
+
+
+def test_catalog_lists_the_architectures_that_the_wheels_hold(node):
+    verified = node.gpuready("verify", "--json")
+    compare = [sys.executable, Path(__file__).parents[2] / "scripts/compare-wheels"]
+    assert (verified.status, subprocess.run(compare, input=verified.output, text=True).returncode) == (0, 0)
 
 
 def test_old_cuda_is_hidden_from_the_rest_of_the_node(node):

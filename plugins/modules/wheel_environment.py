@@ -64,11 +64,13 @@ from ..module_utils.probe.machine import Machine
 CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 
 
-class Uv:
+class Installer:
     def __init__(self, module: AnsibleModule, staging: str) -> None:
         self.module, self.staging = module, staging
-        self.path, self.prefix = module.params["path"], module.params["prefix"]
+        self.path, self.prefix, self.python = (module.params[name] for name in ("path", "prefix", "python"))
 
+
+class Uv(Installer):
     def create(self) -> None:
         self._uv("venv", "--allow-existing", "--python", f"{self.prefix}/bin/python", self.path)
 
@@ -93,17 +95,16 @@ class Uv:
         Path(self.path, ".lock").unlink(missing_ok=True)
 
 
-class Pip(Uv):
+class Pip(Installer):
     """For the Pythons that uv cannot install for."""
 
     def create(self) -> None:
         # It comes with a pip of its own, to install the pinned one with.
-        site = Path(environments.site_packages(self.path, self.module.params["python"]))
+        site = Path(environments.site_packages(self.path, self.python))
         for folder in (*site.glob("pip"), *site.glob("pip-*.dist-info")):
             shutil.rmtree(folder)
-        is_python_2 = self.module.params["python"].startswith("2.")
-        maker = ("virtualenv", "--no-download", "--no-setuptools", "--no-wheel") if is_python_2 else ("venv",)
-        self._python(self.prefix, *maker, self.path)
+        virtualenv = ("virtualenv", "--no-download", "--no-setuptools", "--no-wheel")
+        self._python(self.prefix, *(virtualenv if self.python.startswith("2.") else ("venv",)), self.path)
 
     def install(self, *arguments: str) -> None:
         self._python(self.path, "pip", "--quiet", "install", *arguments)
@@ -129,8 +130,8 @@ class Pip(Uv):
         self.module.run_command(argv, check_rc=True, environ_update={k: v for k, v in settings.items() if v})
 
 
-def converge(installer: Uv, python: str, state: dict[str, Any], requirements: str) -> None:
-    tools, listing = environments.tools(python), Path(installer.path, environments.REQUIREMENTS)
+def converge(installer: Uv | Pip, state: dict[str, Any], requirements: str) -> None:
+    tools, listing = environments.tools(installer.python), Path(installer.path, environments.REQUIREMENTS)
     # Without its metadata a package counts as missing, and is installed over what is left of it.
     for name, _, info in environments.distributions(Machine(), installer.path):
         if name in state["damaged"]:
@@ -148,9 +149,8 @@ def converge(installer: Uv, python: str, state: dict[str, Any], requirements: st
         first.write_text("\n".join(lines), encoding="utf-8")
         installer.install(*exactly, "--requirement", str(first))
     # An isolated build would fetch tools of its own, unchecked.
-    installer.install(
-        *exactly, "--no-build-isolation" if tools else "--only-binary=:all:", "--requirement", str(listing)
-    )
+    builds = "--no-build-isolation" if tools else "--only-binary=:all:"
+    installer.install(*exactly, builds, "--requirement", str(listing))
 
 
 def main() -> None:
@@ -180,7 +180,7 @@ def main() -> None:
         # Beside the environment, so that unpacked files are linked into it rather than copied.
         with tempfile.TemporaryDirectory(prefix=".staging-", dir=os.path.dirname(path)) as staging:
             installer = Pip if "pip" in environments.tools(python) else Uv
-            converge(installer(module, staging), python, state, requirements)
+            converge(installer(module, staging), state, requirements)
     module.exit_json(changed=changed, installed=sorted(needed))
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shlex
-from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
@@ -17,35 +15,29 @@ from .change import BANNER, Change
 STARTUP = Path(__file__).with_name("startup.py.in")
 
 
-def want_ways_in(
-    change: Change,
-    part: Framework,
-    path: str,
-    has_kernel: bool,
-    variables: Mapping[str, str] | None = None,
-    libraries: str = "",
-) -> None:
-    """`variables` are the launcher's. `libraries` is a pattern for the folders with the framework's own CUDA."""
+def want_ways_in(change: Change, part: Framework, path: str, has_kernel: bool, libraries: str = "") -> None:
+    """`libraries` is a pattern for the folders with the framework's own CUDA."""
     stack, links = change.context.stack, change.context.node.managed["links"]
-    launcher = f"{path}/launcher"
-    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in (variables or {}).items())
-    change.want_file(launcher, f'#!/bin/sh\n{BANNER}{exports}exec {path}/bin/python "$@"\n', "0755")
     has_keras = "keras" in stack and keras_backend(stack) == part.name
+    change.want_file(f"{path}/launcher", f'#!/bin/sh\n{BANNER}exec {path}/bin/python "$@"\n', "0755")
     _want_startup(change, part, path, {"KERAS_BACKEND": part.name} if has_keras else {}, libraries)
-    for name in (part.name, "keras"):
-        for link, target in ((f"{layout.ENVIRONMENTS}/{name}", path), (f"{layout.LAUNCHERS}/{name}-python", launcher)):
-            if name == part.name or has_keras:
-                change.want_link(link, target)
-            elif "keras" not in stack and links.get(link, "").startswith(f"{layout.ENVIRONMENTS}/{part.name}-"):
-                _want_no_link(change, link)
+    for link, target in (_links(part.name, path) | (_links("keras", path) if has_keras else {})).items():
+        change.want_link(link, target)
+    for link in _links("keras", path):
+        if "keras" not in stack and links.get(link, "").startswith(f"{layout.ENVIRONMENTS}/{part.name}-"):
+            _want_no_link(change, link)
     kernel = f"{layout.KERNELS}/gpuready-{part.name}"
     if has_kernel:
-        argv = [launcher, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [f"{path}/launcher", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         spec = {"argv": argv, "display_name": f"{part} (Python {part.python})", "language": "python"}
         change.want_file(f"{path}/{environments.KERNEL}", json.dumps(spec, indent=2) + "\n")
         change.want_link(kernel, os.path.dirname(f"{path}/{environments.KERNEL}"))
     elif links.get(kernel):
         _want_no_link(change, kernel)
+
+
+def _links(name: str, path: str) -> dict[str, str]:
+    return {f"{layout.ENVIRONMENTS}/{name}": path, f"{layout.LAUNCHERS}/{name}-python": f"{path}/launcher"}
 
 
 def _want_startup(change: Change, part: Framework, path: str, defaults: dict[str, str], libraries: str) -> None:
