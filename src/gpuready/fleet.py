@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ansible_collections.gpuready.stack.plugins.plugin_utils.errors import GpureadyError, InputError
@@ -18,6 +19,8 @@ from .events import Event, Kind
 from .inventory.hosts import Host, reading
 from .launching import Job, Launcher
 from .results import Bundle, Diagnosis, Plan, Result, Results, Run, Status
+from .rollout import journal as journals
+from .rollout.results import Rollout
 
 if TYPE_CHECKING:
     from .survey import Reading
@@ -65,6 +68,20 @@ class Fleet:
 
     def verify(self, **settings: Any) -> Results[Run]:
         return self.play("verify", **settings)
+
+    def rollout(
+        self,
+        check: bool = False,
+        resume: bool = False,
+        abort: bool = False,
+        journal: Source = journals.DEFAULT,
+        workers: Sequence[str | Launcher] = (),
+        **settings: Any,
+    ) -> Rollout:
+        """Like `apply`, but in waves, each node drained for its turn. See docs/rollout.md."""
+        from .rollout.course import rollout
+
+        return rollout(self, check, resume, abort, Path(journal), workers, settings)
 
     def rollback(self, check: bool = False, **settings: Any) -> Results[Run]:
         return self.play("rollback", check=check, **settings)
