@@ -16,6 +16,7 @@ build_ignore:
   - ansible.cfg
   - bench
   - dist
+  - execution-environment.yml
   - inventory
   - molecule
   - pyproject.toml

@@ -15,6 +15,7 @@ from .drivers import options
 from .errors import InputError, unknown_name
 from .parts import CONDA
 from .request import Request, Wish
+from .rollout import policy
 
 PREFIX = "gpuready_"
 WISH_DEFAULTS: dict[str, Any] = {
@@ -123,7 +124,7 @@ class Settings:
 
 def read(variables: Mapping[str, Any], roles: Collection[str] = ()) -> Settings:
     """`roles` are those that run by themselves; to run a framework's role is to ask for that framework."""
-    known = [PREFIX + name for name in DEFAULTS]
+    known = [PREFIX + name for name in (*DEFAULTS, *policy.DEFAULTS)]
     for name in sorted(variables.keys() - {*known, *OWN_VARIABLES}):
         raise unknown_name("variable", name, known)
     given = {name.removeprefix(PREFIX): value for name, value in variables.items() if wishes.text(value)}
