@@ -33,9 +33,9 @@ CICC_PATH = $(TOP)/nvvm/bin
 NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
 PATH += $(CICC_PATH):$(_HERE_):
 INCLUDES += "-I$(TOP)/include" $(_SPACE_)
-SYSTEM_INCLUDES += "-isystem" "$(TOP)/include/cccl" $(_SPACE_)
-LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64" "-L$(TOP)/lib64/stubs"
+{cccl}LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64" "-L$(TOP)/lib64/stubs"
 """
+CCCL = 'SYSTEM_INCLUDES += "-isystem" "$(TOP)/include/cccl" $(_SPACE_)\n'
 
 
 def cuda(context: Context) -> Change:
@@ -95,7 +95,7 @@ def _conda_toolkit(change: Change, part: Cuda) -> None:
     PieceChange(change, part).apply(None)
     own_compiler = f"{prefix}/bin" if compiler.conda_needs_its_own(change.context, part) else ""
     change.want_file(f"{path}/bin/nvcc", _nvcc(f"{prefix}/bin/nvcc", own_compiler), "0755")
-    change.want_file(f"{path}/bin/nvcc.profile", NVCC_PROFILE)
+    change.want_file(f"{path}/bin/nvcc.profile", _profile(part))
     for link, target in CUPTI_LINKS.items():
         change.want_link(f"{path}/{link}", target)
 
@@ -108,7 +108,7 @@ def _other_toolkit(change: Change, part: Cuda) -> None:
         change.context.notes.refuse("toolkit-source", "cuda", message, "Take the toolkit from another source.")
     if piece and part.origin == DISTRO:
         nvcc = _nvcc(f"{compiler.DISTRO_PROGRAMS}/nvcc", compiler.DISTRO_PROGRAMS)
-        piece = replace(piece, scripts={"bin/nvcc": nvcc, "bin/nvcc.profile": NVCC_PROFILE})
+        piece = replace(piece, scripts={"bin/nvcc": nvcc, "bin/nvcc.profile": _profile(part)})
     elif piece and piece.form == RUNFILE:
         _want_installer_needs(change, piece, is_installing=bool(pieces.files))
         links = compiler.want_for_runfile(change, part, pieces.present)
@@ -129,6 +129,11 @@ def _want_installer_needs(change: Change, piece: Piece, is_installing: bool) -> 
 
 def _nvcc(real: str, compiler_folder: str) -> str:
     return NVCC.format(banner=BANNER, compiler=f'PATH="{compiler_folder}:$PATH"\n' * bool(compiler_folder), real=real)
+
+
+def _profile(cuda: Part) -> str:
+    """CCCL has a folder only from CUDA 13 on, and CMake fails on one that is not there."""
+    return NVCC_PROFILE.format(cccl="" if below(cuda.version, "13") else CCCL)
 
 
 def _has_release(context: Context, recipe: recipes.Recipe, package: str, part: Part) -> bool:
