@@ -45,7 +45,8 @@ def test_the_samples_come_with_their_libraries_and_build(with_samples, checks_of
 
 
 def test_a_user_can_make_them_as_the_guide_does(with_samples, p4):
-    built = p4.run(f"cp -r {TREE} ~/samples; cd ~/samples/Samples/*/simpleGL; make SMS=61 >&2; ldd simpleGL")
+    make = "make SMS=61 GLPATH=/usr/lib >&2"
+    built = p4.run(f"cp -r {TREE} ~/samples; cd ~/samples/Samples/*/simpleGL; {make}; ldd simpleGL")
     p4.run("rm -r ~/samples")
     assert "libglut" in built
 
