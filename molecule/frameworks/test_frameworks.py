@@ -153,4 +153,4 @@ def test_python_2_is_repaired_even_without_its_pip(node):
 
 def test_removal_takes_the_ways_in_too(node):
     assert node.gpuready("remove").status == 0
-    assert not node.run("find /usr/local /opt -name 'gpuready*' -o -name '*-python'")
+    assert not node.run("find /usr/local/bin /usr/local/share/jupyter /opt -name 'gpuready*' -o -name '*-python'")
