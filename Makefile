@@ -1,20 +1,24 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 UV := .cache/uv/bin/uv
-LAB_PACKAGES := podman runc slirp4netns uidmap fuse-overlayfs mmdebstrap debian-archive-keyring openssh-client
+LAB_PACKAGES := podman runc slirp4netns uidmap fuse-overlayfs mmdebstrap debian-archive-keyring openssh-client git
 # The roles take turns on one node, each by itself; `default` then runs the whole playbook on the whole lab.
-SCENARIOS := bazel driver nouveau doctor cuda cudnn nccl pytorch verify default
+SCENARIOS := bazel driver nouveau doctor cuda cudnn nccl pytorch verify default builds
 # These have labs of their own.
-QUICK_PLATFORMS := python amazon
-PLATFORMS := ubuntu el runfile sources
+PLATFORMS := python amazon ubuntu el runfile sources
+FRAMEWORKS := frameworks checks workstation
+FLEET := schedulers bundle rollout
 MOLECULE := molecule --base-config .config/molecule/config.yml test
+each_scenario = set -e; for scenario in $(1); do $(MOLECULE) -s $$scenario; done
 
-.PHONY: setup lab demo test lint unit molecule platforms debian qemu requirements docs bench
+.PHONY: setup lab-packages lab demo test lint unit molecule platforms frameworks builds fleet debian qemu requirements docs bench
 
 setup: .venv/.installed ## Create .venv with gpuready and ansible-playbook in it
 
-lab: setup ## Start the lab
+lab-packages: setup
 	@scripts/install-packages $(LAB_PACKAGES)
+
+lab: lab-packages ## Start the lab
 	gpuready lab up
 
 demo: lab ## Provision the lab
@@ -29,24 +33,30 @@ lint: setup
 	ansible-lint
 
 unit: setup
-	@scripts/install-packages gcc libc6-dev kmod chromium chromium-driver openssh-client
+	@scripts/install-packages gcc libc6-dev kmod chromium chromium-driver openssh-client git
 	pytest
 
-molecule: setup
-	@scripts/install-packages $(LAB_PACKAGES)
+molecule: lab-packages
 	$(MOLECULE) $(addprefix -s ,$(SCENARIOS))
-	set -e; for scenario in $(QUICK_PLATFORMS); do $(MOLECULE) -s $$scenario; done
 
-platforms: setup ## Run the other platforms' and sources' scenarios
-	@scripts/install-packages $(LAB_PACKAGES)
-	set -e; for scenario in $(PLATFORMS); do $(MOLECULE) -s $$scenario; done
+platforms: lab-packages ## Run the other platforms' and sources' scenarios
+	$(call each_scenario,$(PLATFORMS))
 
-debian: setup ## Take Debian 11, 12 and 13 through the driver's life, with real packages
-	@scripts/install-packages $(LAB_PACKAGES)
+frameworks: lab-packages ## Install and verify every framework's real wheels, the samples and a workstation
+	$(call each_scenario,$(FRAMEWORKS))
+
+builds: lab-packages ## Run every test of source builds
+	BUILD_TESTS="slow or not slow" $(MOLECULE) -s builds
+
+fleet: lab-packages ## Test real schedulers, bundles, and rollouts over 20 nodes
+	@scripts/install-packages openssl
+	$(call each_scenario,$(FLEET))
+
+debian: lab-packages ## Take Debian 11, 12 and 13 through the driver's life, with real packages
 	$(MOLECULE) -s debian
 
-qemu: setup ## Test what needs a kernel of its own: nouveau, reboots, reloads, Secure Boot
-	@scripts/install-packages $(LAB_PACKAGES) qemu-system-x86 qemu-utils ovmf openssl
+qemu: lab-packages ## Test what needs a kernel of its own: nouveau, reboots, reloads, Secure Boot
+	@scripts/install-packages qemu-system-x86 qemu-utils ovmf openssl
 	pytest qemu
 
 requirements: $(UV) ## Pin the newest versions of what `make setup` installs

@@ -1,7 +1,7 @@
 --- # noqa: galaxy[no-repository]
 namespace: gpuready
 name: stack
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - The gpuready maintainers
