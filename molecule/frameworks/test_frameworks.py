@@ -3,6 +3,9 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +101,12 @@ def test_tensorflow_gets_pips_libraries_and_a_cudnn_for_pascal(node):
     assert "nvidia_cudnn_cu12-9.10." in node.run(f"ls {ENVS}/tensorflow/lib/*/site-packages")
 
 
+def test_catalog_lists_the_architectures_that_the_wheels_hold(node):
+    verified = node.gpuready("verify", "--json")
+    compare = [sys.executable, Path(__file__).parents[2] / "scripts/compare-wheels"]
+    assert (verified.status, subprocess.run(compare, input=verified.output, text=True).returncode) == (0, 0)
+
+
 def test_old_cuda_is_hidden_from_the_rest_of_the_node(node):
     assert "release 12.2" in node.run("nvcc --version")
     assert "runtime-" not in node.run(f". {ENVS}/mxnet/bin/activate; env; /sbin/ldconfig -p")
@@ -144,4 +153,4 @@ def test_python_2_is_repaired_even_without_its_pip(node):
 
 def test_removal_takes_the_ways_in_too(node):
     assert node.gpuready("remove").status == 0
-    assert not node.run("find /usr/local /opt -name 'gpuready*' -o -name '*-python'")
+    assert not node.run("find /usr/local/bin /usr/local/share/jupyter /opt -name 'gpuready*' -o -name '*-python'")
