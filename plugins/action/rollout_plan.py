@@ -14,7 +14,11 @@ from ..plugin_utils.rollout.action import RolloutAction
 from ..plugin_utils.rollout.staging import pass_over_staged, staging
 from . import gpu_plan
 
-STEPS = GATE, STAGE, CHANGE, UNDO = ("gate", "stage", "change", "undo")
+GATE = "gate"
+STAGE = "stage"
+CHANGE = "change"
+UNDO = "undo"
+STEPS = (GATE, STAGE, CHANGE, UNDO)
 
 
 class ActionModule(RolloutAction, gpu_plan.ActionModule):
@@ -28,13 +32,13 @@ class ActionModule(RolloutAction, gpu_plan.ActionModule):
             return plan
         node = Node(catalog.load(self.read_settings().catalog), self._facts)
         if self._step == GATE:
-            return {**plan, "changed": False, "ansible_facts": {states.FACT: self._gated(node, plan)}}
+            return {"changed": False, "ansible_facts": {states.FACT: self._gated(node, plan)}}
         if self._step == STAGE:
             early = staging(plan["changes"], node.managed)
             return {**plan, "staging": early, "to_remember": judge.to_remember(node, plan)}
-        if self._step == CHANGE and judge.target(plan) != known["target"]:
-            raise GpureadyError(f"It was staged for {known['target']}, and would now get {judge.target(plan)}.")
         if self._step == CHANGE:
+            if judge.target(plan) != known["target"]:
+                raise GpureadyError(f"It was staged for {known['target']}, and would now get {judge.target(plan)}.")
             pass_over_staged(plan["changes"], known["built_for"])
         else:
             # The stack that has just failed is nothing for `gpuready rollback` to go back to.

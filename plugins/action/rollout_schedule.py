@@ -47,9 +47,8 @@ class ActionModule(RolloutAction):
             return {**known, "state": schedule.after_failure(state, is_unreachable), "detail": gate.get("msg", "")}
         if self._task.args["decide"] == "waves":
             return known if host in self.variables["ansible_play_hosts"] else {**known, "state": states.REFUSED}
-        if state in (states.GATED, states.STAGING, *states.TURN) or (
-            state == states.STAGED and "_gpuready_begun" in its
-        ):
+        was_not_reached = state == states.STAGED and "_gpuready_begun" in its
+        if was_not_reached or state in (states.GATED, states.STAGING, *states.TURN):
             return {**known, "state": schedule.after_failure(state, True), "detail": "Its tasks broke off; see above."}
         return known
 

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: rollout_plan
 short_description: Plan a node for one step of a rollout
 description:
-  - Returns what M(gpuready.stack.gpu_plan) does, and changes nothing.
+  - It changes nothing. After the gate, it returns what M(gpuready.stack.gpu_plan) does.
 author: The gpuready maintainers
 extends_documentation_fragment: [gpuready.stack.common, gpuready.stack.common.internal]
 options:

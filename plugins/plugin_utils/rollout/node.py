@@ -32,7 +32,9 @@ def as_if_idle(facts: dict[str, Any]) -> dict[str, Any]:
 
 
 def target(plan: Plan) -> str:
-    return ", ".join(name for _, name, _ in report.stack_rows(plan))
+    """The stack in words, by which a canary's is told from another."""
+    module = plan["stack"].get("kernel_module")
+    return ", ".join([name for _, name, _ in report.stack_rows(plan)] + [f"{module} module"] * bool(module))
 
 
 def gated(node: Node, plan: Plan, record: claim.Record, run: claim.Run) -> dict[str, Any]:

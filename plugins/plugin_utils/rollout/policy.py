@@ -1,4 +1,4 @@
-"""The variables that steer a rollout. roles/drain/meta/argument_specs.yml and docs/rollout.md describe them."""
+"""The variables that steer a rollout. docs/rollout.md describes them."""
 
 from __future__ import annotations
 

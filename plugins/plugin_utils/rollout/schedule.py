@@ -174,7 +174,7 @@ class Schedule:
 def refusal(members: Iterable[Member]) -> str:
     """Empty if the gate has let every node pass that it could reach."""
     refused = [each.node for each in members if each.state == states.REFUSED]
-    return f"The gate refuses {some(refused)}, so no node is started on." if refused else ""
+    return f"The gate refuses {some(refused)}, so the rollout does not start." if refused else ""
 
 
 def after_failure(state: str | None, is_unreachable: bool) -> str:
