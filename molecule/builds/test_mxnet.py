@@ -35,23 +35,23 @@ def test_the_guide_s_release_is_built_with_make_once_for_two_nodes(release, appl
         assert capabilities(node, LIBRARY) == {"6.1", "8.9"}
         # The node's OpenCV is too new for this release.
         assert features(node) == ["CUDA", "CUDNN", "NCCL"]
-    assert not lab["l4"].sudo("grep -rl 'compiling with make' /opt/gpuready/builds --include='*log' || true")
+    has_compiled = "grep -c 'compiling with make' /opt/gpuready/envs/mxnet/build/build.log || true"
+    assert [lab[name].sudo(has_compiled) for name in ("p4", "l4")] == ["1", ""]
     drawing = "import graphviz; dot = graphviz.Digraph(); dot.edge(*'ab'); print(dot.pipe('svg'))"
     assert "</svg>" in lab["l4"].run(f'mxnet-python -c "{drawing}"')
-    again = apply(["p4", "l4"], framework)
-    assert (again.changed("p4"), again.changed("l4")) == (0, 0)
+    assert apply(["p4", "l4"], framework).output.count("changed  nothing") == 2
 
 
 @pytest.mark.parametrize(
-    ("options", "expected"),
+    ("switches", "expected"),
     [
         ({"USE_OPENCV": "OFF", "USE_NCCL": 0}, ["CUDA", "CUDNN"]),
         pytest.param({}, ["CUDA", "CUDNN", "NCCL", "OPENCV"], marks=pytest.mark.slow),
     ],
     ids=["options", "opencv"],
 )
-def test_the_last_release_is_built_with_cmake(release, apply, lab, capabilities, options, expected):
-    assert apply("p4", release("1.9.1", "1.9.1", options=options)).status == 0
+def test_the_last_release_is_built_with_cmake(release, apply, lab, capabilities, switches, expected):
+    assert apply("p4", release("1.9.1", "1.9.1", options=switches)).status == 0
     node = lab["p4"]
     assert node.run(f"mxnet-python -c '{TWOS}'").splitlines() == ["[[2. 2. 2.]", " [2. 2. 2.]]"]
     assert node.run("mxnet-python -c 'import mxnet; print(mxnet.__version__)'") == "1.9.1"

@@ -41,8 +41,7 @@ def test_th_loads_nothing_from_the_builder_s_home(built, lab):
 
 
 def test_a_second_run_changes_nothing(built, apply):
-    again = apply(["p4", "l4"], "torch7", **STACK)
-    assert (again.changed("p4"), again.changed("l4")) == (0, 0)
+    assert apply(["p4", "l4"], "torch7", **STACK).output.count("changed  nothing") == 2
 
 
 def test_an_installation_without_cuda_fails_and_leaves_the_earlier_one(built, apply, lab):
@@ -76,7 +75,7 @@ def test_nvidia_s_package_takes_over_and_is_repaired(built, apply, node, tmp_pat
     try:
         assert apply("l4", package, **settings).status == 0
         assert node.run("th") == "torch7-nv"
-        assert apply("l4", package, **settings).changed("l4") == 0
+        assert "changed  nothing" in apply("l4", package, **settings).output
         node.sudo("rm /usr/bin/th")
         assert apply("l4", package, **settings).status == 0
         assert node.run("th") == "torch7-nv"

@@ -94,7 +94,7 @@ def trusty(provisioned):
 def plan(sources, tmp_path):
     """`files` are in gpuready_files, and `offered` are the versions that the node's apt has."""
 
-    def make(facts, files=(), offered=(), purpose="provision", entries=None, waive=()):
+    def make(facts, files=(), offered=(), purpose="provision", entries=None, waive=(), **more):
         def ask(names, where):
             assert not where["nvidia"]
             return {"offers": {"torch7-nv": dict.fromkeys(offered, "0" * 64)}, "from_nvidia": [], "problems": ""}
@@ -102,7 +102,8 @@ def plan(sources, tmp_path):
         for name in files:
             (tmp_path / name).write_bytes(b"!<arch>\n" + b"data.tar".ljust(48) + b"0".ljust(10) + b"`\n")
         wishes = {"frameworks": [{"name": "torch7", "from": "package"}], "cuda": "12.2", "waive": [*WAIVERS, *waive]}
-        given = {f"gpuready_{name}": each for name, each in {**sources, **wishes, "files": str(tmp_path)}.items()}
+        chosen = {**sources, "files": str(tmp_path), **wishes, **more}
+        given = {f"gpuready_{name}": each for name, each in chosen.items()}
         supply = Supply(facts, settings.read(given, ["torch7"]), Memo(), ask)
         return planner.plan(supply, entries, ["torch7"], purpose)
 
@@ -164,3 +165,9 @@ def test_a_lock_holds_the_version_and_the_hashes(plan, trusty, tmp_path):
     (tmp_path / DEB).write_bytes((tmp_path / DEB).read_bytes().replace(b"data.tar   ", b"data.tar.xz"))
     with pytest.raises(SourceError, match="not the locked file"):
         plan(trusty, entries=[entry])
+
+
+@pytest.mark.parametrize("kind", ["source", "package"])
+def test_without_cuda_it_is_refused(plan, trusty, kind):
+    result = plan(trusty, cuda="none", frameworks=[{"name": "torch7", "from": kind}])
+    assert [rule for rule, _ in refusals(result)] == ["build-needs"]

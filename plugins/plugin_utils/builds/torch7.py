@@ -47,7 +47,7 @@ class Torch7(Recipe):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
-        self.repository = UPSTREAM if below(inputs.cuda, "10") else FORK
+        self.repository = FORK if inputs.cuda and not below(inputs.cuda, "10") else UPSTREAM
 
     def ref(self) -> str:
         return "master" if self.repository == UPSTREAM else "cuda10"
