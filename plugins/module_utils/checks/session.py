@@ -19,7 +19,8 @@ WITH_GPUS = (
     "unset CUDA_VISIBLE_DEVICES; export CUDA_DEVICE_ORDER=PCI_BUS_ID TF_MIN_GPU_MULTIPROCESSOR_COUNT=1 "
     "TF_FORCE_GPU_ALLOW_GROWTH=true XLA_PYTHON_CLIENT_PREALLOCATE=false NCCL_SOCKET_IFNAME=lo"
 )
-ERROR = re.compile("error|fatal|undefined", re.IGNORECASE)
+# Not the "round-off errors" of which TensorFlow tells at each start.
+ERROR = re.compile("error(?!s)|fatal|undefined", re.IGNORECASE)
 Shell = Callable[[str], Result]
 
 
