@@ -108,7 +108,7 @@ def test_two_thousand_nodes_are_mapped_filtered_and_paged(page):
         broken,
         50,
     )
-    assert page.texts("#headline") == [f"{2000 - fleet.counts['healthy']} of 2,000 nodes need attention"]
+    assert page.texts("#headline") == [f"{2000 - fleet.counts['healthy']} of 2,000 GPU nodes need attention"]
     assert "at most 50" in page.texts("#rollout")[0]
     page.one("#more-rows button").send_keys(Keys.ENTER)
     assert len(page.texts("#rows tr")) == 100

@@ -62,10 +62,15 @@ class Board:
 
     def __init__(self) -> None:
         self._hosts: dict[str, tuple[Event, float]] = {}
+        self._last_run: dict[str, Event] = {}
         self._lock = threading.Lock()
 
     def add(self, event: Event) -> None:
         with self._lock:
+            if event.kind == Kind.SKIPPED:
+                event = self._last_run.get(event.host, event)
+            elif not _is_busy(event):
+                event = self._last_run[event.host] = replace(event, result={})
             earlier = self._hosts.get(event.host)
             since = earlier[1] if earlier and event.kind == Kind.PROGRESS else time.monotonic()
             self._hosts[event.host] = (event, since)

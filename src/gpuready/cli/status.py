@@ -83,9 +83,9 @@ def report(
     for objection in filter(objections.get, objections):
         raise click.UsageError(objection)
     from .. import report as reports
-    from ..report import journals
+    from ..rollout import journal as journals
 
-    lines = journals.read(Path(journal)) if journal else None
+    lines = journals.read(journal) if journal else None
     if fleet:
         snapshot = _taken(fleet, doctor, timeout, site)
     else:

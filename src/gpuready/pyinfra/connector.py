@@ -52,7 +52,7 @@ class Visit:
 
 def get_fact(name: str, visit: Visit, fact: type[FactBase[dict[str, Any]]]) -> dict[str, Any] | None:
     """None if the host was reached and the command failed. Any thread may call it."""
-    inventory = _OneHost(([name], {"visit": visit}))
+    inventory = _OneHost(([name], {"visit": visit}))  # type: ignore[no-untyped-call]
     State(inventory, Config(PARALLEL=1))
     return inventory.get_host(name).get_fact(fact, python=visit.route.python, _ignore_errors=True)
 

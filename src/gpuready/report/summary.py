@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -63,11 +63,10 @@ class Summary:
             sum(bool(gpu["answers"]) for gpu in status.get("gpus", ())),
             printable(status.get("system") or ""),
             printable(status.get("kernel", {}).get("running") or ""),
-            *(
-                {printable(key): printable(value) for key, value in versions.items() if value}
-                for versions in (status.get("driver", {}), status.installed, planned)
-            ),
-            problems=sorted(problems, key=lambda problem: LEVELS.index(problem.level)),
+            _known(status.get("driver", {})),
+            _known(status.installed),
+            _known(planned),
+            sorted(problems, key=lambda problem: LEVELS.index(problem.level)),
         )
 
     @property
@@ -77,6 +76,10 @@ class Summary:
     @property
     def frameworks(self) -> str:
         return ", ".join(f"{name} {version}" for name, version in self.installed.items() if name not in TITLES)
+
+
+def _known(versions: Mapping[str, object]) -> dict[str, str]:
+    return {printable(name): printable(version) for name, version in versions.items() if version}
 
 
 def _problems(status: Status) -> Iterator[tuple[str, ...]]:

@@ -21,7 +21,8 @@ function entry(cases) {
   const link = affected.size === 1
     ? button(".link", () => showDetails(node), node.name)
     : button(".link", () => showOnly(problem), { title: "Show only these nodes" }, counted(affected.size, "node"));
-  const messages = wordings.slice(0, wordings.length > MOST_WORDINGS ? 1 : MOST_WORDINGS).map(([message]) => message);
+  const whose = (some) => element("span.muted", some.length === 1 ? some[0].node.name : counted(some.length, "node"), ": ");
+  const messages = wordings.slice(0, MOST_WORDINGS).map(([text, some]) => [wordings.length > 1 && whose(some), ...withCode(text)]);
   return finding(problem, messages, link, wordings.length - messages.length);
 }
 
@@ -30,7 +31,7 @@ function finding(problem, messages, link, others = 0) {
   return element(
     "li",
     element("div.top", element(`span.level.${problem.level}`, problem.level), element("b.rule", problem.rule), link),
-    messages.map((message) => element("p", withCode(message))),
+    messages.map((message) => element("p", message)),
     others > 0 && element("p.muted.small", `And ${number(others)} more like it.`),
     problem.remedy && element("p.remedy", withCode(problem.remedy), " ", source),
   );

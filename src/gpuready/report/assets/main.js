@@ -13,7 +13,7 @@ function drawHeading() {
   const [healthy, judged] = [count("healthy"), nodes.length - count("no-gpu")];
   const ailing = judged - healthy;
   const headline = ailing
-    ? `${number(ailing)} of ${counted(judged, "node")} ${ailing === 1 ? "needs" : "need"} attention`
+    ? `${number(ailing)} of ${counted(judged, "GPU node")} ${ailing === 1 ? "needs" : "need"} attention`
     : ["No node has a GPU", "The GPU node is healthy"][judged] ?? `All ${number(judged)} GPU nodes are healthy`;
   const models = new Set(nodes.flatMap(SELECTS.gpu));
   const gpus = sum(nodes.flatMap((node) => Object.values(node.gpus)));

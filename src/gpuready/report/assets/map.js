@@ -33,8 +33,7 @@ function card(heading, members, isNamed) {
   cells[0].tabIndex = 0;
   return element(
     members.length > (isNamed ? 1 : 120) ? "article.card.wide" : "article.card",
-    element("div.top", element("h3", title), !isNamed && element("span.tally", tally)),
-    subtitle && element("p.muted.small", subtitle),
+    element("div.top", element("div", element("h3", title), element("p.muted.small", subtitle)), !isNamed && element("span.tally", tally)),
     element(
       isNamed ? "div.cells.named" : "div.cells",
       { role: "toolbar", "aria-label": `${title}: ${counted(members.length, "node")}`, onkeydown: (event) => move(event, cells) },

@@ -54,7 +54,7 @@ function showDetails(node) {
     badge(node.health),
     element("dl", facts.flatMap(([name, value]) => [element("dt.muted", name), element("dd", value)])),
     layers.length > 0 && element("div.card.scroll", element("table", element("thead", headings), element("tbody", layers.map(version)))),
-    node.problems.length > 0 && element("ul.card.findings", node.problems.map((problem) => finding(problem, [problem.message]))),
+    node.problems.length > 0 && element("ul.card.findings", node.problems.map((problem) => finding(problem, [withCode(problem.message)]))),
   ));
   hideTip();
   dialog.showModal();
