@@ -8,11 +8,11 @@ from typing import Any
 
 from ansible import constants
 
-from ..module_utils.downloads import sha256
 from ..plugin_utils import lockfile, planner
 from ..plugin_utils.bundles.gathering import Gathering, as_if_bare
 from ..plugin_utils.errors import GpureadyError, InputError
 from ..plugin_utils.findings import REFUSE
+from ..plugin_utils.hashes import sha256
 from ..plugin_utils.memo import SharedMemo
 from ..plugin_utils.sources.supply import Supply
 from .gpu_plan import ActionModule as PlanAction

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.builds.store import RESULT_NAME
-from ...module_utils.downloads import sha256
 from ..errors import GpureadyError
+from ..hashes import sha256
 from ..memo import Memo
 from .job import Job
 
@@ -57,7 +57,7 @@ class Cache:
                 draft = Path(incoming, "entry")
                 draft.mkdir()
                 fetch(str(draft / entry.file))
-                if sha256(str(draft / entry.file)) != entry.sha256:
+                if sha256(draft / entry.file) != entry.sha256:
                     raise GpureadyError(
                         f"{entry.file} did not arrive as {entry.builder} built it, so it is not cached."
                     )
@@ -72,7 +72,7 @@ class Cache:
         path = self.path(job, entry)
         try:
             state = path.stat()
-            found = self.memo(("sha256", path, state.st_ino, state.st_mtime_ns), lambda: sha256(str(path)))
+            found = self.memo(("sha256", path, state.st_ino, state.st_mtime_ns), lambda: sha256(path))
         except OSError:
             return False
         return found == entry.sha256

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import base64
-import hashlib
 import os
 import re
 import subprocess
 from urllib.parse import unquote, urlsplit
 
 from ..errors import InputError, SourceError
+from ..hashes import sha256
 from .recipe import Step
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -80,8 +80,7 @@ def commit_of(repository: str, ref: str, github: str) -> str:
 
 def digest(archive: str) -> str:
     try:
-        with open(archive, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256(archive)
     except OSError as error:
         raise InputError(f"Cannot read the archive {archive}: {error.strerror}.") from error
 

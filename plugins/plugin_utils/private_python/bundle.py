@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import tarfile
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils import layout
+from ..hashes import sha256
 from ..request import Host
 
 PREFIX = f"{layout.HOME}/python"
@@ -49,8 +49,7 @@ def build(channel: str, host: Host, folder: str) -> Bundle:
     # Old releases of tar do not know the default format's headers.
     with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as archive:
         archive.add(prefix, "python", filter=_packed)
-    with path.open("rb") as file:
-        return Bundle(str(path), hashlib.file_digest(file, "sha256").hexdigest())
+    return Bundle(str(path), sha256(path))
 
 
 def _packed(member: tarfile.TarInfo) -> tarfile.TarInfo | None:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from http import HTTPStatus
-from http.client import HTTPException
 from typing import TYPE_CHECKING, Any
 
+from .. import hashes
 from ..errors import SourceError
 from ..parts import LOCAL, Part
 from ..request import Offer
@@ -17,8 +15,6 @@ if TYPE_CHECKING:
     from .supply import Supply
 
 FIRST_BARE_BINARY = "0.14"
-PUBLISHED_HASH = re.compile(rb"[0-9a-f]{64}\b")
-LONGEST_LINE = 1000
 
 
 def file_name(version: str, arch: str) -> str:
@@ -61,7 +57,8 @@ def upstream_hash(supply: Supply, part: Part) -> str:
     if known := locked_hash(supply) or (row and row.get(f"sha256_{supply.node.host.arch}")):
         return known
     address = f"{url(supply, part)}.sha256"
-    return supply.memo(("bazel", address), lambda: _published_hash(address))
+    remedy = f"Set gpuready_github to a mirror, or put {wanted_name(supply, part)} in gpuready_files."
+    return supply.memo(("bazel", address), lambda: hashes.published(address, "gpuready_github", remedy))
 
 
 def locked(supply: Supply, part: Part) -> dict[str, Any]:
@@ -78,26 +75,3 @@ def locked(supply: Supply, part: Part) -> dict[str, Any]:
 
 def _lock(supply: Supply) -> dict[str, Any]:
     return dict(supply.locked.get("vendor", {}).get("bazel", {}))
-
-
-def _published_hash(address: str) -> str:
-    # What the nodes download with, so that a mirror's password works alike for both.
-    from ...module_utils.downloads import TIMEOUT, open_url
-
-    name = address.rpartition("/")[2]
-    try:
-        with open_url(address, timeout=TIMEOUT) as response:
-            line = response.read(LONGEST_LINE)
-    except (OSError, HTTPException, ValueError) as error:
-        if getattr(error, "code", None) == HTTPStatus.NOT_FOUND:
-            raise SourceError(f"gpuready_github has no {name}. Is there such a release of Bazel?") from error
-        remedy = f"Set gpuready_github to a mirror, or put {name.removesuffix('.sha256')} in gpuready_files."
-        raise SourceError(f"Cannot download {name} ({type(error).__name__}: {_reason(error)}). {remedy}") from error
-    if not (found := PUBLISHED_HASH.match(line)):
-        raise SourceError(f"What gpuready_github gives for {name} is not a hash.")
-    return found[0].decode()
-
-
-def _reason(error: Exception) -> str:
-    """The other errors quote the address, which may hold a password."""
-    return str(getattr(error, "reason", "the address or the answer cannot be read"))

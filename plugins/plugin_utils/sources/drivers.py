@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from http.client import HTTPException
+from functools import partial
 from typing import TYPE_CHECKING, Any
-from urllib.request import urlopen
 
 from ...module_utils import layout
-from .. import offers
+from .. import hashes, offers
 from ..drivers.installed import Installed
 from ..drivers.packaging import Packaging, release_of
 from ..errors import SourceError
@@ -149,17 +148,8 @@ class Drivers:
         """The address and the hash of a runfile."""
         mirror = self.supply.settings.runfile_mirror.rstrip("/")
         url = f"{mirror}/Linux-{self.node.host.arch}/{source.release}/{source.runfile}"
-
-        def published() -> str:
-            try:
-                with urlopen(f"{url}.sha256sum", timeout=30) as response:
-                    return re.findall(r"\b[0-9a-f]{64}\b", response.read(1000).decode())[0]  # type: ignore[no-any-return]
-            except (OSError, HTTPException, ValueError, IndexError) as error:
-                raise SourceError(
-                    f"gpuready_runfile_mirror has no checksum for {source.runfile} ({error}). "
-                    "Download that file from NVIDIA into the directory that gpuready_files names."
-                ) from error
-
+        remedy = f"Download {source.runfile} from NVIDIA into the directory that gpuready_files names."
+        published = partial(hashes.published, f"{url}.sha256sum", "gpuready_runfile_mirror", remedy)
         locked = self.supply.locked.get("files", {}).get(source.runfile)
         return {"url": url, "sha256": locked or self.supply.memo(("runfile", url), published)}
 
@@ -175,9 +165,9 @@ class Drivers:
                     f"The node's package sources no longer have the packages of {driver}. "
                     f"Set gpuready_driver to {others}."
                 )
-            hashes = {name: offered[name][source.version] for name in names if source.version in offered.get(name, ())}
-            self._require_locked(source, dict(hashes))
-            return {self._manager: {"version": source.version, "sha256": hashes}}
+            found = {name: offered[name][source.version] for name in names if source.version in offered.get(name, ())}
+            self._require_locked(source, dict(found))
+            return {self._manager: {"version": source.version, "sha256": found}}
         if source.origin == ADOPTED:
             return {}
         file = self._from_file(driver).file

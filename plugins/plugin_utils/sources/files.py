@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from .. import hashes
 from ..errors import InputError
 from ..request import Host
 from ..versions import order
@@ -147,8 +147,7 @@ def sha256(file: LocalFile) -> str:
         elif not zipfile.is_zipfile(file.path):
             # Bazel's binary and its installer both end in a zip archive.
             raise contents.DamageError("it is cut short, or is not Bazel")
-        with file.path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashes.sha256(file.path)
     except contents.DamageError as error:
         raise InputError(f"{file.path} cannot be used: {error}. Download it again.") from error
     except OSError as error:
