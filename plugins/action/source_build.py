@@ -18,7 +18,8 @@ ARGUMENTS = {
     "job": {"type": "dict", "required": True},
     "assignment": {"type": "dict", "default": {}},
 }
-SECONDS_TO_RECONNECT, SECONDS_BETWEEN_TRIES = 600, 5
+SECONDS_TO_RECONNECT = 600
+SECONDS_BETWEEN_TRIES = 5
 
 
 class ActionModule(Action):
