@@ -84,7 +84,7 @@ def test_node_with_no_route_out_converges(apply, system):
 
 
 def test_drift_is_repaired_from_the_bundle(apart, apply, system):
-    apart.sudo("rm -rf /var/cache/gpuready/bundle $(command -v nvidia-smi)")
+    apart.sudo("rm -rf /var/cache/gpuready/bundle $(readlink -f $(command -v nvidia-smi))")
     if system == "debian":
         apart.sudo("rm /opt/gpuready/envs/mxnet/lib/python*/site-packages/numpy/__init__.py")
     status, result = apply()

@@ -11,7 +11,8 @@ from typing import Any
 from .probe.machine import Machine
 
 # Only NVIDIA's packages are shown. The prefix's libstdc++, zlib and OpenCL loader must not hide the system's.
-NVIDIA_PACKAGE = re.compile(r"cuda-(?!opencl)|libcu(?!rl|ps)|libnpp|libnv|cudnn$|nccl$")
+# cuda-cccl-impl has a second copy of headers that are shown from another package.
+NVIDIA_PACKAGE = re.compile(r"cuda-(?!opencl|cccl-impl)|libcu(?!rl|ps)|libnpp|libnv|cudnn$|nccl$")
 WRITTEN_BY_ROLE = ("nvcc", "nvcc.profile")
 SHOWN = re.compile(r"(?:targets/[^/]+/)?(?P<folder>bin|include|lib|nvvm)/(?P<entry>[^/]+)")
 

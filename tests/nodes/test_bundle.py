@@ -66,6 +66,20 @@ def test_bundle_of_another_lock_file_is_refused(plan, bare, bundle):
         plan(bare, entries=[other], bundle=bundle, **STACK)
 
 
+def test_driver_is_gathered_from_the_sources_that_its_role_adds(plan, bare, tmp_path):
+    asked = []
+    changes = plan(bare, roles=["driver"], driver="580")["changes"]
+    gathering.Gathering({}, Host(), str(tmp_path)).kit(changes, lambda jobs: asked.extend(jobs) or [])
+    (job,) = (each for each in asked if "libcuda1" in each["install"])
+    assert job["nvidia"]["url"].endswith("/debian12/x86_64")
+
+
+def test_repair_adds_no_source(plan, provisioned, bundle):
+    provisioned["packages"]["libcuda1"]["intact"] = False
+    change = plan(provisioned, roles=["driver"], bundle=bundle, **STACK, **NO_SOURCES)["changes"]["driver"]
+    assert change["packages"]["pool"] == change["switch"]["new"]["packages"]["pool"]
+
+
 def test_source_build_is_refused_with_the_reason(tmp_path):
     with pytest.raises(InputError, match="fetches source code"):
         gathering.Gathering({}, Host(), str(tmp_path)).kit({"mxnet": {"build": {}}}, list)

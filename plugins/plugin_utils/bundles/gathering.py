@@ -23,6 +23,7 @@ from .archive import Kit
 # Has a node download these jobs' packages into the folder. Returns what package_closure says of each.
 AskNode = Callable[[list[needs.Job]], list[dict[str, Any]]]
 KERNEL_IMAGE = re.compile(r"linux-image|kernel(?!.*-(devel|headers|modules-extra))")
+SOURCES = ("components", "nvidia", "prefers_nvidia")
 PIN = re.compile(r"^([\w.-]+)==(\S+)(.*)", re.MULTILINE)
 
 
@@ -123,11 +124,15 @@ def _best_file(index: Index, name: str, version: str, hashes: str) -> tuple[str,
 
 
 def _package_jobs(changes: Mapping[str, Mapping[str, Any]]) -> Iterator[needs.Job]:
-    """A job's versioned packages are in its local files, if it has any, and no source has them."""
-    for job in (job for change in changes.values() for job in needs.package_jobs(change)):
-        install = {name: version for name, version in job["install"].items() if not (version and job.get("files"))}
-        if install:
-            yield {**job, "install": install, "files": [], "remove": []}
+    """Each with the sources that the role's jobs before it would have added for good."""
+    for change in changes.values():
+        sources: needs.Job = {}
+        for job in needs.package_jobs(change):
+            sources |= {key: job[key] for key in SOURCES if job.get(key)}
+            # Where it has local files, its versioned packages are those, and no source has them.
+            install = {name: each for name, each in job.get("install", {}).items() if not (each and job.get("files"))}
+            if install:
+                yield {**sources, "install": install, "holds": job.get("holds", {})}
 
 
 def merged(kits: Sequence[Kit]) -> list[Kit]:

@@ -23,9 +23,9 @@ def downloads(change: Mapping[str, Any]) -> dict[str, Job]:
 
 
 def package_jobs(change: Mapping[str, Any]) -> list[Job]:
-    """Those for apt or dnf that install something."""
+    """Those for apt or dnf, in the order in which they run."""
     jobs = (change.get("packages"), change.get("piece", {}).get("job"), _new_driver(change).get("packages"))
-    return [job for job in jobs if job and (job.get("install") or job.get("reinstall"))]
+    return [job for job in jobs if job]
 
 
 def index(kit_name: str, environment: str) -> str:

@@ -62,7 +62,7 @@ class BundledSupply(Supply):
                 paths += (path for name in self._wheels_lacking(job) for path in self._in(needs.project(index, name)))
             for job in needs.package_jobs(change):
                 job.update(pool=needs.pool(self.kit["name"]), stream="")
-                paths += self._in(job["pool"])
+                paths += self._in(job["pool"]) if job.get("install") or job.get("reinstall") else ()
             if paths:
                 change["bundle"] = {"path": self.settings.bundle, "files": {each: self._hash(each) for each in paths}}
         return changes
