@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from support import CATALOG, Tree, rules
+from support import CATALOG, DATA, Tree, rules
 
 from ansible_collections.gpuready.stack.plugins.module_utils.builds import logs, results
 from ansible_collections.gpuready.stack.plugins.module_utils.builds.room import measure
@@ -273,6 +273,11 @@ def test_later_run_takes_the_cache_if_that_has_its_gpu(job, cache):
         "a": Assignment(["6.1", "8.9"]),
         "b": Assignment(["9.0"], builds=True),
     }
+
+
+def test_cache_of_format_1_still_opens(job):
+    found = Cache(str(DATA / "build-cache-1"), ["p4"], Memo()).find(replace(job, key="ab" * 32), ["8.9"])
+    assert (found.file, found.capabilities) == (WHEEL, ["6.1", "8.9"])
 
 
 def test_builder_picks_up_a_wider_build_and_shares_a_finished_one(job, cache):

@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import DATA
 
 from gpuready import GpureadyError, InputError
 from gpuready.rollout import journal
@@ -148,6 +149,11 @@ def test_a_second_rollout_is_refused_from_any_controller(simulation, tmp_path):
     assert any("is working on this node" in each.detail for each in other.hosts.values())
     with journal.opened(fleet.path, resume=True), pytest.raises(GpureadyError, match="still running"):
         fleet.rollout(resume=True)
+
+
+def test_a_journal_of_format_1_still_opens():
+    nodes = journal.rehearsal(DATA / "format-1.journal", resume=True).nodes
+    assert {name: each["state"] for name, each in nodes.items()} == dict.fromkeys(["n00", "n01", "n02", "n03"], "done")
 
 
 def test_a_journal_whose_last_line_is_torn_resumes(simulation):
