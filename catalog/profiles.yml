@@ -49,7 +49,7 @@ mxnet-cuda8:
     nccl: none
     bazel: none
     frameworks:
-      - {name: mxnet, version: 0.9.5, from: source, python: "2.7", packages: [graphviz, requests]}
+      - {name: mxnet, version: 0.9.5, from: source, python: "2.7"}
     workstation: [jupyterlab]
   files: &cuda8
     cuda: cuda_8.0.61_375.26_linux.run
