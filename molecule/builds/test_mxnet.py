@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 LIBINFO = "python/mxnet/libinfo.py"
 LIBRARY = "/opt/gpuready/envs/mxnet/lib/python*/site-packages/mxnet/libmxnet.so"
 # The guide's test.
@@ -46,7 +47,7 @@ def test_the_guide_s_release_is_built_with_make_once_for_two_nodes(release, appl
     ("switches", "expected"),
     [
         ({"USE_OPENCV": "OFF", "USE_NCCL": 0}, ["CUDA", "CUDNN"]),
-        pytest.param({}, ["CUDA", "CUDNN", "NCCL", "OPENCV"], marks=pytest.mark.slow),
+        ({}, ["CUDA", "CUDNN", "NCCL", "OPENCV"]),
     ],
     ids=["options", "opencv"],
 )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 HERMETIC = Path(__file__).parent / "trees/tensorflow-hermetic"
 LINK = "/opt/gpuready/envs/tensorflow"
 LIBRARY = f"{LINK}/lib/python*/site-packages/tensorflow/libtensorflow_framework.so"
@@ -68,7 +69,6 @@ def test_another_commit_takes_what_it_can_from_bazels_cache(apply, publish, p4):
     assert "1 disk cache hit" in logged(p4)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("release", "python"), [("1.10.1", "2.7"), ("1.8.0", "3.6"), ("2.15.1", "3.11")])
 def test_earlier_release(release, python, apply, publish, p4, capabilities):
     publish(release)

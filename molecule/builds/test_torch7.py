@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.slow
 # The lab's CUDA and cuDNN are newer than any that the real Torch7 takes.
 STACK = {"cuda": "12.2", "waive": ["build-disk", "build-memory", "build-cuda", "build-libraries"]}
 PREFIX = "$(dirname $(readlink -f /usr/local/bin/th))/.."
@@ -63,7 +64,6 @@ def build_deb(folder, name, version, depends, program):
     subprocess.run(["dpkg-deb", "--root-owner-group", "--build", root, folder], check=True)
 
 
-@pytest.mark.slow
 def test_nvidia_s_package_takes_over_and_is_repaired(built, apply, node, tmp_path):
     build_deb(tmp_path, "libnccl1", "1.2.3-1+cuda12.2", "libc6", "usr/lib/libnccl.so.1")
     build_deb(tmp_path, "torch7-nv", "0.9.99-1+cuda12.2", "libnccl1, libopenblas-dev", "usr/bin/th")
