@@ -17,7 +17,7 @@ class ActionModule(Action):
         lacking = self.call("bundle_files", files=self._task.args["files"])["lacking"]
         if not lacking:
             return {"changed": False, "lacking": {}}
-        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        folder = self.folder_on_node()
         copies = {sha256: self._connection._shell.join_path(folder, sha256) for sha256 in lacking.values()}
         with (
             zipfile.ZipFile(self._task.args["bundle"]) as bundle,

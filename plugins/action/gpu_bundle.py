@@ -41,7 +41,7 @@ class ActionModule(PlanAction):
     def _fetch(self, jobs: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if not jobs:
             return []
-        remote = self._connection._shell.tmpdir or self._make_tmp_path()
+        remote = self.folder_on_node()
         packages = self.call("package_closure", jobs=jobs, folder=remote, proxy=self.proxy)["packages"]
         for each in packages:
             # The node chose these names.

@@ -91,6 +91,10 @@ class Action(ActionBase):
             raise AnsibleActionFail(result.get("msg", f"{module} failed"), result=result)
         return result
 
+    def folder_on_node(self) -> str:
+        """The task's temporary one, which is the login user's."""
+        return str(self._connection._shell.tmpdir or self._make_tmp_path())
+
     def probe(self, **arguments: Any) -> dict[str, Any]:
         return dict(self.call("gpu_facts", **arguments)["ansible_facts"]["gpuready"])
 
@@ -146,7 +150,7 @@ class Action(ActionBase):
         return done["rc"], "\n".join([done["stdout"], *errors])
 
     def _upload(self, path: str) -> str:
-        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        folder = self.folder_on_node()
         copy = self._connection._shell.join_path(folder, os.path.basename(path))
         self._transfer_file(path, copy)
         self._fixup_perms2([folder, copy], execute=False)

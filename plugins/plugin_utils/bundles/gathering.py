@@ -88,8 +88,8 @@ class Gathering:
                 project = needs.project(needs.index(self.name, job["path"]), name)
                 self._want(f"{project}/{file}", url, sha256)
                 page = f'<!DOCTYPE html><a href="{html.escape(file)}">{html.escape(file)}</a>\n'.encode()
-                self.files[f"{project}/index.html"] = hashlib.sha256(page).hexdigest()
-                (self.folder / hashlib.sha256(page).hexdigest()).write_bytes(page)
+                of_page = self.files[f"{project}/index.html"] = hashlib.sha256(page).hexdigest()
+                (self.folder / of_page).write_bytes(page)
 
     def _download_beside(self, other_work: Callable[[], list[dict[str, Any]]]) -> list[dict[str, Any]]:
         with ThreadPoolExecutor(downloads.PARALLEL) as pool:
